@@ -33,7 +33,7 @@ export function agent<Output = string, F extends Fields = NoFields>(
   const edges = new Map<string, Edge>([
     [START, { to: ["model"] }],
     ["model", { to: ["tools", END], pick: (now) => (wantsTools(messagesOf(now)) ? "tools" : END) }],
-    ["tools", { to: ["model", END], pick: (now) => (messagesOf(now).at(-1)?.role === "assistant" ? END : "model") }],
+    ["tools", { to: ["model", END], pick: (now) => (endsInReply(messagesOf(now)) ? END : "model") }],
   ]);
   const screened = Boolean(guardrails?.input?.length);
   if (screened) {
@@ -67,13 +67,16 @@ export const messagesOf = (state: State): readonly Message[] => state.messages a
 
 const said = (messages: unknown): Plain => ({ messages });
 
+const endsInReply = (messages: readonly Message[]): boolean => messages[messages.length - 1]?.role === "assistant";
+
 /** Whether the last reply has tool calls, so that the agent is not done. */
 export const wantsTools = (messages: readonly Message[]): boolean => Boolean(lastReply(messages)?.toolCalls?.length);
 
 /** A `ChatInput` as the first patch of a turn. */
 export function chatPatch(input: unknown): Plain & { messages: Message[] } {
-  const patch = isPlain(input) && "messages" in input ? input : { messages: input };
-  return { ...patch, messages: toMessages(patch.messages, "The input's messages") };
+  const label = "The input's messages";
+  if (!(isPlain(input) && "messages" in input)) return { messages: toMessages(input, label) };
+  return { ...input, messages: toMessages(input.messages, label) };
 }
 
 /** The input waits in a field of its own, so that what is blocked never reaches the model in a later turn. */

@@ -2,8 +2,8 @@
 import type { Task } from "../engine/task.ts";
 import { TuttiError } from "../journal/error.ts";
 import type { AssistantMessage } from "../journal/message.ts";
-import { isPlain } from "../journal/values.ts";
-import type { Model, ModelRequest, Reply } from "../models/types.ts";
+import { isPlain, thaw } from "../journal/values.ts";
+import type { CallHooks, Model, ModelRequest, Reply } from "../models/types.ts";
 import { type ModelCall, type Next, through } from "./filter.ts";
 import { kernelOf } from "./kernel.ts";
 import { toMessages } from "./messages.ts";
@@ -22,7 +22,7 @@ export class Voice {
     this.agent = agent;
   }
 
-  readonly say = (type: "text" | "reasoning", delta: string, restart?: true): Promise<void> | undefined => {
+  private say(type: "text" | "reasoning", delta: string, restart?: true): Promise<void> | undefined {
     const { agent, task } = this;
     const { session, path } = task;
     const again = restart || (type === "text" && this.stale);
@@ -32,17 +32,18 @@ export class Voice {
     }
     if (task.live) session.send(again ? { type, path, agent, delta, restart: true } : { type, path, agent, delta });
     return session.channel.backlog();
-  };
+  }
 
-  /** Another attempt begins, whose text replaces this one's. */
-  retract(): void {
+  /** An attempt begins, whose text replaces the last one's. Gives where its deltas go. */
+  attempt(scope: Task): CallHooks["onDelta"] {
     this.stale = this.shown !== "";
+    return (type, delta, restart) => (scope.live ? this.say(type, delta, restart) : undefined);
   }
 
   /** Makes what readers have seen equal to the reply, which may have been held back or changed by a filter. */
   settle({ content }: AssistantMessage): void {
     if (content === this.shown) return;
-    this.retract();
+    this.stale = this.shown !== "";
     this.say("text", content);
   }
 }
@@ -61,46 +62,33 @@ export function exchange(
   voice?: Voice,
 ): Promise<AssistantMessage> {
   const filters = kernelOf(scope).filters.model;
-  if (filters.length === 0) return send(scope, request, lane, voice);
+  return filters.length === 0 ? send(scope, request, lane, voice) : filtered(scope, request, lane, voice);
+}
+
+function filtered(scope: Task, request: ModelRequest, lane?: string, voice?: Voice): Promise<AssistantMessage> {
   const asReply = (given: unknown): AssistantMessage => {
     const reply = typeof given === "string" ? { content: given } : given;
     if (isPlain(reply) && typeof reply.content === "string")
       return { ...reply, role: "assistant", author: request.agent } as AssistantMessage;
     throw new TuttiError("INVALID_OUTPUT", "A model filter must give the reply from `next`, a changed reply, or text.");
   };
-  const chain = filters.map(
+  const chain = kernelOf(scope).filters.model.map(
     (filter) => async (call: ModelCall, next: Next<ModelCall, AssistantMessage>) => asReply(await filter(call, next)),
   );
+  // A filter may change the reply that it is given.
   return through(chain, { ...request, messages: [...request.messages], ctx: scope }, ({ ctx, messages, ...rest }) =>
-    send(scope, { ...rest, messages: toMessages(messages, "The filtered messages") }, lane, voice),
+    send(scope, { ...rest, messages: toMessages(messages, "The filtered messages") }, lane, voice).then(thaw),
   );
 }
 
-async function send(
-  scope: Task,
-  request: ModelRequest,
-  lane: string | undefined,
-  voice: Voice | undefined,
-): Promise<AssistantMessage> {
-  for (let wait = afford(scope); wait; wait = afford(scope)) await wait;
-  voice?.retract();
-  const meter = new Meter(
-    scope,
-    request,
-    lane,
-    voice && ((type, delta, restart) => (scope.live ? voice.say(type, delta, restart) : undefined)),
-  );
+function send(scope: Task, request: ModelRequest, lane?: string, voice?: Voice): Promise<AssistantMessage> {
+  const wait = afford(scope);
+  if (wait) return wait.then(send.bind(undefined, scope, request, lane, voice));
+  const meter = new Meter(scope, request, lane, voice?.attempt(scope));
   const { tracing } = scope.session;
   const { models } = kernelOf(scope);
-  try {
-    return finished(await (tracing ? traceChat(tracing, scope, request, meter, models) : models.call(request, meter)));
-  } catch (error) {
-    if (!(error instanceof TuttiError && error.code === "PRICE_UNKNOWN")) throw error;
-    // A limit that cannot hold is no matter for a calling agent to catch and work around.
-    return scope.session.fail(scope.blame(error), scope);
-  } finally {
-    meter.close();
-  }
+  const replied = tracing ? traceChat(tracing, scope, request, meter, models) : models.call(request, meter);
+  return replied.then(finished, meter.failed.bind(meter));
 }
 
 /** A reply that was cut off or refused is no answer. */

@@ -11,6 +11,15 @@ export type History = "summary" | { readonly lastMessages: number } | { readonly
 
 export type Summary = NonNullable<AssistantMessage["summary"]>;
 
+/** A summary, and where the messages that it does not cover begin. */
+export interface Summed {
+  readonly summary: Summary;
+  readonly start: number;
+}
+
+/** A search through so few messages costs less than a note of its result. */
+const SHORT_SEARCH = 8;
+
 /** Replies before which their author has no summary, so that a search need not go further back. */
 const unsummarised = new Memo<true>();
 const summaryMessages = new WeakMap<Summary, Message>();
@@ -57,24 +66,21 @@ export function trimmed(
   return cut(messages, start, request >= 0 && request < start ? messages[request] : undefined);
 }
 
-/** The agent's latest summary, and where the messages that it does not cover begin. */
-export function latestSummary(
-  messages: readonly Message[],
-  agent: string,
-): { summary: Summary; start: number } | undefined {
+export function latestSummary(messages: readonly Message[], agent: string): Summed | undefined {
   let latest: Message | undefined;
-  for (let index = messages.length - 1; index >= 0; index--) {
+  let index = messages.length - 1;
+  for (; index >= 0; index--) {
     const message = messages[index] as Message;
     if (message.role !== "assistant" || message.author !== agent) continue;
     if (message.summary) return { summary: message.summary, start: Math.max(0, index - message.summary.keeps) };
     latest ??= message;
     if (unsummarised.get(message)) break;
   }
-  if (latest) unsummarised.set(latest, true);
+  if (latest && messages.length - index > SHORT_SEARCH) unsummarised.set(latest, true);
   return undefined;
 }
 
-export function summarised(messages: readonly Message[], summary: Summary, start: number): readonly Message[] {
+export function summarised(messages: readonly Message[], { summary, start }: Summed): readonly Message[] {
   const content = `Earlier messages were left out to save space. This is a summary of them:\n\n${summary.text}`;
   const message = summaryMessages.get(summary) ?? share<Message>({ role: "user", content }, "The summary");
   summaryMessages.set(summary, message);

@@ -3,7 +3,7 @@
 import { kindOf } from "../engine/patch.ts";
 import { TuttiError } from "../journal/error.ts";
 import type { AssistantMessage, Message, UserMessage } from "../journal/message.ts";
-import { isShared } from "../journal/shared.ts";
+import { isShared, markShared } from "../journal/shared.ts";
 import { isPlain, type Plain, share } from "../journal/values.ts";
 import { PART_FORMS, type PartInput, toPart } from "./parts.ts";
 
@@ -17,11 +17,14 @@ const SHAPE = 'Give text, or messages such as { role: "user", content: "…" }.'
 /** Sealed messages, each stored once. `label` names the value in errors. */
 export function toMessages(input: unknown, label: string): Message[] {
   if (!Array.isArray(input)) return [toMessage(input, label, 0)];
-  return [...input].map((item, index) => toMessage(item, label, index));
+  const messages = [...input];
+  for (let index = 0; index < messages.length; index++) messages[index] = toMessage(messages[index], label, index);
+  return messages;
 }
 
 function toMessage(item: unknown, label: string, index: number): Message {
-  let message = typeof item === "string" ? { role: "user", content: item } : item;
+  if (typeof item === "string") return Object.freeze(markShared({ role: "user", content: item } as const));
+  let message = item;
   if (isPlain(message) && message.role === "user" && Array.isArray(message.content) && !isShared(message)) {
     message = { ...message, content: Array.from(message.content, toPart) };
   }
@@ -50,7 +53,7 @@ function problemOf({ role, content, toolCalls, toolCallId }: Plain): string | un
   if (role !== "user" && role !== "assistant" && role !== "system") {
     return `has the role ${JSON.stringify(role)}, and not "user", "assistant", "system" or "tool". ${SHAPE}`;
   }
-  if (toolCalls !== undefined && !(Array.isArray(toolCalls) && toolCalls.every(isCall))) {
+  if (toolCalls !== undefined && !(Array.isArray(toolCalls) && [...toolCalls].every(isCall))) {
     return "has `toolCalls` that are not a list of { id, name, input }.";
   }
   if (typeof content === "string") return undefined;

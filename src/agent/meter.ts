@@ -2,10 +2,12 @@ import { limitReached } from "../engine/ending.ts";
 import type { Span } from "../engine/spans.ts";
 import type { Task } from "../engine/task.ts";
 import type { Limits } from "../journal/entries.ts";
+import { TuttiError } from "../journal/error.ts";
 import type { AssistantMessage } from "../journal/message.ts";
+import { pushed } from "../journal/pushed.ts";
 import type { CallUsage } from "../journal/usage.ts";
 import { share } from "../journal/values.ts";
-import { type CallHooks, isHosted, type ModelRequest } from "../models/types.ts";
+import { type CallHooks, type InFlight, isHosted, type ModelRequest } from "../models/types.ts";
 import { NO_TOOLS } from "./toolbox.ts";
 
 /** What the journal keeps of a request. */
@@ -37,6 +39,7 @@ export class Meter implements CallHooks {
   private readonly request: Sent;
   private readonly lane: string | undefined;
   private open = true;
+  private attempt: InFlight | undefined;
 
   constructor(scope: Task, request: Sent, lane: string | undefined, onDelta?: CallHooks["onDelta"]) {
     this.scope = scope;
@@ -68,10 +71,17 @@ export class Meter implements CallHooks {
     });
   }
 
-  inFlight(partial: Parameters<CallHooks["inFlight"]>[0]): void {
+  inFlight(attempt: InFlight | undefined): void {
+    this.attempt = attempt;
+    this.scope.onAbort = attempt && this;
+  }
+
+  failed(error: unknown): Promise<never> {
     const { scope } = this;
-    if (partial) scope.watch();
-    scope.onAbort = partial && (() => this.keep(partial()));
+    this.close();
+    if (!(error instanceof TuttiError && error.code === "PRICE_UNKNOWN")) throw error;
+    // A limit that cannot hold is no matter for a calling agent to catch and work around.
+    return scope.session.fail(scope.blame(error), scope);
   }
 
   close(): void {
@@ -80,7 +90,8 @@ export class Meter implements CallHooks {
   }
 
   /** An aborted call has cost something, and a reader has seen its text. */
-  private keep({ text, usage }: { text: string; usage: CallUsage }): void {
+  aborted(): void {
+    const { text, usage } = (this.attempt as InFlight).soFar();
     const { session, frame } = this.scope;
     this.spent(usage);
     if (text === "" || !session.closing) return;
@@ -91,7 +102,7 @@ export class Meter implements CallHooks {
       usage,
       incomplete: true,
     };
-    session.fragments.push({ message: share(message, "The reply"), nested: frame.depth > 0 });
+    session.fragments = pushed(session.fragments, { message: share(message, "The reply"), nested: frame.depth > 0 });
   }
 }
 

@@ -43,18 +43,16 @@ export class Persona {
   /** Its next reply to `messages`. */
   speak(task: Task, messages: readonly Message[]): Promise<AssistantMessage> {
     const { instructions } = this.config;
-    if (typeof instructions !== "function" && !this.hasPlugins(task))
-      return this.reply(task, messages, this.own, instructions);
-    return this.prepare(task).then(([toolbox, own]) => this.reply(task, messages, toolbox, own));
+    const isFixed = typeof instructions !== "function" && !this.hasPlugins(task);
+    return isFixed ? this.reply(task, messages, this.own, instructions) : this.prepareReply(task, messages);
   }
 
-  private async prepare(task: Task): Promise<[Toolbox, string | undefined]> {
+  private async prepareReply(task: Task, messages: readonly Message[]): Promise<AssistantMessage> {
     const { instructions } = this.config;
     const toolbox = this.hasPlugins(task) ? await this.connect(task) : this.own;
-    return [
-      toolbox,
-      typeof instructions === "function" ? await instructions(task.state as never, task as never) : instructions,
-    ];
+    const own =
+      typeof instructions === "function" ? await instructions(task.state as never, task as never) : instructions;
+    return this.reply(task, messages, toolbox, own);
   }
 
   private reply(
@@ -64,11 +62,6 @@ export class Persona {
     own: string | undefined,
   ): Promise<AssistantMessage> {
     const { name, model, output, settings, history, guardrails } = this.config;
-    const review = (reply: AssistantMessage): Promise<string | undefined> =>
-      objection(task, guardrails?.output ?? [], (output ? reply.output : reply.content) as never, {
-        agent: name,
-        model,
-      });
     return getReply(task, {
       name: "model",
       agent: name,
@@ -80,13 +73,24 @@ export class Persona {
       output,
       settings,
       history,
-      review: guardrails?.output?.length ? review : undefined,
+      review: guardrails?.output?.length ? this.review.bind(this, task) : undefined,
       repairs: guardrails?.retries,
     });
   }
 
+  private review(task: Task, reply: AssistantMessage): Promise<string | undefined> {
+    const { name, model, output, guardrails } = this.config;
+    const given = output ? reply.output : reply.content;
+    return objection(task, guardrails?.output ?? [], given as never, { agent: name, model });
+  }
+
   /** Runs the calls of the last reply. The results end with a reply when a tool returns directly. */
-  async act(task: Task, messages: readonly Message[]): Promise<Message[]> {
+  act(task: Task, messages: readonly Message[]): Promise<Message[]> {
+    if (this.hasPlugins(task) || this.own.returnsDirectly) return this.actInFull(task, messages);
+    return runCalls(task, lastReply(messages) ?? {}, this.own);
+  }
+
+  private async actInFull(task: Task, messages: readonly Message[]): Promise<Message[]> {
     const toolbox = this.hasPlugins(task) ? await this.connect(task) : this.own;
     const results = await runCalls(task, lastReply(messages) ?? {}, toolbox);
     const direct = results.find(({ name, isError }) => !isError && toolbox.byName.get(name)?.returnDirect);

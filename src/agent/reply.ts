@@ -1,5 +1,5 @@
 /** Gets one acceptable reply from a model. Each attempt is a recorded call, so none is paid for twice. */
-import { call } from "../engine/call.ts";
+import { type Call, call } from "../engine/call.ts";
 import { failOnce } from "../engine/once.ts";
 import { jsonSchemaOf, type Schema } from "../engine/schema.ts";
 import type { Task } from "../engine/task.ts";
@@ -53,16 +53,23 @@ interface Misfit {
   readonly problem: string;
 }
 
+interface Rejection {
+  readonly objection: string;
+  readonly fault: keyof typeof FAULTS;
+  /** How many replies there have been. */
+  readonly attempts: number;
+}
+
+const NO_FEEDBACK: readonly Message[] = [];
+
 export async function getReply(task: Task, request: ReplyRequest): Promise<AssistantMessage> {
-  const { agent, review, repairs = REPAIRS } = request;
-  const voice = task.session.listening && !request.silent ? new Voice(task, agent) : undefined;
-  let feedback: readonly Message[] = [];
+  const { review } = request;
+  const voice = task.session.listening && !request.silent ? new Voice(task, request.agent) : undefined;
+  let feedback = NO_FEEDBACK;
   for (let attempts = 1; ; attempts++) {
-    const name = task.unique(request.name);
-    const perform = (scope: Task): Promise<AssistantMessage | Misfit> =>
-      attempt(scope, request, feedback, review ? undefined : voice);
-    const outcome = await call(task, { name, title: "The model call", idempotent: true, perform });
-    const given = task.unwrap(name, outcome) as AssistantMessage | Misfit;
+    const attempt = new Attempt(task.unique(request.name), request, feedback, review ? undefined : voice);
+    const outcome = await call(task, attempt);
+    const given = task.unwrap(attempt.name, outcome) as AssistantMessage | Misfit;
     const reply = "problem" in given ? given.reply : given;
     const objection = "problem" in given ? given.problem : review && !reply.toolCalls ? await review(reply) : undefined;
     if (objection === undefined) {
@@ -70,47 +77,67 @@ export async function getReply(task: Task, request: ReplyRequest): Promise<Assis
       return reply;
     }
     const fault = reply.toolCalls ? "calls" : "problem" in given ? "schema" : "guardrails";
-    if (attempts % (repairs + 1) === 0) await failOnce(task, givenUp(request, objection, fault, repairs + 1));
-    const { advice } = FAULTS[fault];
-    const { summary, ...rejected } = reply;
-    feedback = toMessages(
-      [...(reply.toolCalls ? [] : [rejected]), `Your reply was rejected: ${objection.replace(/\.$/, "")}. ${advice}`],
-      "feedback",
-    );
+    feedback = await reject(task, request, reply, { objection, fault, attempts });
   }
 }
 
-function attempt(
-  scope: Task,
+/** Gives what to tell the model of a rejected reply, or fails when the attempts are used up. */
+async function reject(
+  task: Task,
   request: ReplyRequest,
-  feedback: readonly Message[],
-  voice: Voice | undefined,
-): Promise<AssistantMessage | Misfit> {
-  // V8 copies a frozen array and reads the copy in less time than it takes to read the array once.
-  const messages = [...request.messages];
-  const { agent, lane, instructions, toolbox, toolChoice, output, settings, history = "summary" } = request;
-  // An earlier try may have left summaries. They are used if they are needed again, and not missed otherwise.
-  scope.claimAll();
-  const schema = output && jsonSchemaOf(output);
-  const sent = {
-    model: request.model,
-    agent,
-    instructions,
-    messages,
-    tools: toolbox.specs,
-    toolChoice,
-    output: schema,
-    settings,
-  } satisfies ModelRequest;
-  sent.model = modelFor(scope, sent);
-  const replied =
-    history === "summary"
-      ? exchangeFitted(scope, sent, feedback, lane, voice)
-      : exchange(scope, { ...sent, messages: [...trimmed(messages, agent, history), ...feedback] }, lane, voice);
-  return output || toolChoice === "none" ? replied.then((reply) => fitted(reply, request)) : replied;
+  reply: AssistantMessage,
+  rejection: Rejection,
+): Promise<Message[]> {
+  const { objection, fault, attempts } = rejection;
+  const allowed = (request.repairs ?? REPAIRS) + 1;
+  if (attempts % allowed === 0) await failOnce(task, givenUp(request, objection, fault, allowed));
+  const { summary, ...rejected } = reply;
+  const told = `Your reply was rejected: ${objection.replace(/\.$/, "")}. ${FAULTS[fault].advice}`;
+  return toMessages(reply.toolCalls ? told : [rejected, told], "feedback");
 }
 
-async function fitted(reply: AssistantMessage, request: ReplyRequest): Promise<AssistantMessage | Misfit> {
+/** One recorded call of the model. */
+class Attempt implements Call {
+  readonly name: string;
+  readonly title = "The model call";
+  readonly idempotent = true;
+  private readonly request: ReplyRequest;
+  private readonly feedback: readonly Message[];
+  private readonly voice: Voice | undefined;
+
+  constructor(name: string, request: ReplyRequest, feedback: readonly Message[], voice: Voice | undefined) {
+    this.name = name;
+    this.request = request;
+    this.feedback = feedback;
+    this.voice = voice;
+  }
+
+  perform(scope: Task): Promise<AssistantMessage | Misfit> {
+    const { request, feedback, voice } = this;
+    const { agent, lane, toolChoice, output, history = "summary" } = request;
+    // An earlier try may have left summaries. They are used if they are needed again, and not missed otherwise.
+    scope.claimAll();
+    const sent = {
+      model: request.model,
+      agent,
+      instructions: request.instructions,
+      // V8 copies a frozen array and reads the copy in less time than it takes to read the array once.
+      messages: [...request.messages],
+      tools: request.toolbox.specs,
+      toolChoice,
+      output: output && jsonSchemaOf(output),
+      settings: request.settings,
+    } satisfies ModelRequest;
+    sent.model = modelFor(scope, sent);
+    const replied =
+      history === "summary"
+        ? exchangeFitted(scope, sent, feedback, lane, voice)
+        : exchange(scope, { ...sent, messages: trimmed(sent.messages, agent, history).concat(feedback) }, lane, voice);
+    return output || toolChoice === "none" ? replied.then(fitted.bind(undefined, request)) : replied;
+  }
+}
+
+async function fitted(request: ReplyRequest, reply: AssistantMessage): Promise<AssistantMessage | Misfit> {
   const { output: schema, toolChoice } = request;
   // Some servers ignore the choice, and `maxRounds` must hold on those too.
   if (reply.toolCalls && toolChoice === "none") return { reply, problem: "no more tools may be called" };

@@ -36,16 +36,25 @@ export async function runCalls(
   toolbox: Toolbox,
   suffix = "",
 ): Promise<ToolMessage[]> {
-  const runs = [...toolCalls].map((call) => new ToolRun(task, toolbox, call, author, suffix));
-  const messages =
-    runs.length === 1 ? [await (runs[0] as ToolRun).result()] : await Promise.all(runs.map((run) => run.result()));
-  for (const { writes } of runs) if (writes) task.stage(writes);
+  const runs = new Array<ToolRun>(toolCalls.length);
+  for (let index = 0; index < runs.length; index++) {
+    runs[index] = new ToolRun(task, toolbox, toolCalls[index] as ToolCall, author, suffix);
+  }
+  const messages = runs.length === 1 ? [await resultOf(runs[0] as ToolRun)] : await Promise.all(runs.map(resultOf));
+  runs.forEach(stageWrites);
   return messages;
 }
 
+interface Valid {
+  readonly value: unknown;
+}
+
+const resultOf = (run: ToolRun): Promise<ToolMessage> => run.result();
+const stageWrites = (run: ToolRun): void => run.stageWrites();
+
 /** One tool call, from the model's request to the message that answers it. */
 class ToolRun {
-  writes: readonly Write[] | undefined;
+  private writes: readonly Write[] | undefined;
   private readonly task: Task;
   private readonly toolbox: Toolbox;
   private readonly call: ToolCall;
@@ -82,45 +91,51 @@ class ToolRun {
     const { task, call, recorded } = this;
     const tool = this.toolbox.byName.get(call.name);
     if (recorded?.result) return this.replay(outcomeOf(recorded.result));
-    if (this.isNew) task.send({ type: "tool-call", call });
+    if (this.isNew && task.session.listening) task.send({ type: "tool-call", call });
     if (!tool) return this.refuse(`There is no tool "${call.name}". ${choices(call.name, this.toolbox.byName.keys())}`);
     let checked = checkInput(tool, call.input);
     if (checked instanceof Promise) checked = await task.during(checked);
     if (checked.problem !== undefined)
       return this.refuse(`The input is not valid, so the tool was not run: ${checked.problem}.`);
-    if (tool.needsApproval && !this.gated && !recorded)
-      this.gated = await task.during(isGated(tool, checked.value, task));
-    if (this.gated) {
-      const { approved, reason, input } = await askApproval(
-        task,
-        this.approvalName,
-        task.claim(this.approvalName),
-        tool,
-        call,
-      );
-      if (!approved) return this.finish(failureMessage(call, this.author, denial(reason)), !this.approval?.answer);
-      this.edit(input);
-      if (input !== undefined) checked = await task.during(checkInput(tool, input));
-    }
-    const { value } = checked as { value: unknown };
+    const cleared = this.gated || tool.needsApproval ? await this.clear(tool, checked) : checked;
+    if ("denied" in cleared) return cleared.denied;
     const outcome = await record(task, {
       name: this.name,
       title: `Tool "${call.name}"`,
       idempotent: tool.idempotent === true,
       about: { id: call.id, name: call.name, input: this.input },
       timeoutSeconds: tool.timeoutSeconds,
-      perform: (scope) => this.perform(tool, value, scope),
+      perform: this.perform.bind(this, tool, cleared.value),
     });
     return this.conclude(outcome);
   }
 
+  stageWrites(): void {
+    if (this.writes) this.task.stage(this.writes);
+  }
+
+  /** Asks a person, if this call needs one. Gives the input that may run, or the message that says it may not. */
+  private async clear(tool: Tool, checked: Valid): Promise<Valid | { denied: ToolMessage }> {
+    const { task, call, approvalName } = this;
+    if (!this.gated && !this.recorded) this.gated = await task.during(isGated(tool, checked.value, task));
+    if (!this.gated) return checked;
+    const { approved, reason, input } = await askApproval(task, approvalName, task.claim(approvalName), tool, call);
+    if (!approved)
+      return { denied: this.finish(failureMessage(call, this.author, denial(reason)), !this.approval?.answer) };
+    this.edit(input);
+    return input === undefined ? checked : ((await task.during(checkInput(tool, input))) as Valid);
+  }
+
   private perform(tool: Tool, value: unknown, scope: Task): unknown {
-    const filters = kernelOf(scope).filters.tool;
-    if (filters.length === 0) return tool.run(value as never, scope as never);
+    const isFiltered = kernelOf(scope).filters.tool.length > 0;
+    return isFiltered ? this.filtered(tool, value, scope) : tool.run(value as never, scope as never);
+  }
+
+  private filtered(tool: Tool, value: unknown, scope: Task): unknown {
     const { id, name } = this.call;
     let ran = false;
     const invocation: ToolInvocation = { id, name, input: thaw(this.input), agent: scope.site.agent, ctx: scope };
-    return through(filters, invocation, async ({ input }) => {
+    return through(kernelOf(scope).filters.tool, invocation, async ({ input }) => {
       const changed = fingerprint(seal(input, "The filtered input")) !== fingerprint(this.input);
       const checked = changed ? await checkInput(tool, input) : { value };
       if (checked.problem !== undefined) throw new Error(`A filter made the input invalid: ${checked.problem}.`);
@@ -157,7 +172,7 @@ class ToolRun {
   }
 
   private finish(result: ToolMessage, isNews: boolean): ToolMessage {
-    if (isNews) this.task.send({ type: "tool-result", call: this.call, result });
+    if (isNews && this.task.session.listening) this.task.send({ type: "tool-result", call: this.call, result });
     return result;
   }
 }

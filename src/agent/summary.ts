@@ -8,7 +8,7 @@ import { resultText } from "../models/json.ts";
 import { estimateRequest, textTokens } from "../models/tokens.ts";
 import type { ModelRequest } from "../models/types.ts";
 import { exchange, type Voice } from "./exchange.ts";
-import { isSeenBy, latestSummary, type Summary, summarised, tailStart, weigh } from "./history.ts";
+import { isSeenBy, latestSummary, type Summary, type Summed, summarised, tailStart, weigh } from "./history.ts";
 import { kernelOf } from "./kernel.ts";
 import { textOf, toMessages } from "./messages.ts";
 
@@ -21,52 +21,98 @@ const OVERFLOWS = 4;
 const SHRINK = 0.6;
 
 /** Sends a request. If it does not fit, its older messages are summarised first. `passing` follows the transcript. */
-export async function exchangeFitted(
+export function exchangeFitted(
   scope: Task,
   request: ModelRequest,
   passing: readonly Message[],
   lane: string | undefined,
   voice: Voice | undefined,
 ): Promise<AssistantMessage> {
-  const { messages, agent } = request;
-  const known = kernelOf(scope).models.contextWindow(request.model);
-  let window = (known instanceof Promise ? await known : known) ?? Infinity;
-  const earlier = latestSummary(messages, agent);
-  let [summary, start] = [earlier?.summary, earlier?.start ?? 0];
-  const current = (): ModelRequest => {
-    if (!summary && passing.length === 0) return request;
-    return { ...request, messages: [...(summary ? summarised(messages, summary, start) : messages), ...passing] };
-  };
-  for (let overflows = 0; ; overflows++) {
-    try {
-      const isFull = window < Infinity && (overflows > 0 || sizeOf(current()) > window * FULL);
-      const end = isFull ? cutFor(request, window) : 0;
-      if (end > start) {
-        const text = await summarise(scope, request, summary, messages.slice(start, end), window);
-        [summary, start] = [{ text, keeps: messages.length - end }, end];
-      }
-      const reply = await exchange(scope, current(), lane, voice);
-      return summary === earlier?.summary ? reply : { ...reply, summary };
-    } catch (error) {
-      if (!(error instanceof TuttiError && error.code === "CONTEXT_OVERFLOW") || overflows === OVERFLOWS) throw error;
-      window = Math.min(window, estimateRequest(current())) * SHRINK;
-      if (cutFor(request, 0) <= start) throw error;
-    }
+  const fitting = new Fitting(scope, request, passing, lane, voice);
+  const window = kernelOf(scope).models.contextWindow(request.model);
+  return window instanceof Promise ? window.then(fitting.send.bind(fitting)) : fitting.send(window);
+}
+
+class Fitting {
+  private readonly scope: Task;
+  private readonly request: ModelRequest;
+  private readonly passing: readonly Message[];
+  private readonly lane: string | undefined;
+  private readonly voice: Voice | undefined;
+  /** The summary in use, and whether it was made for this request. */
+  private summed: Summed | undefined;
+  private isNew = false;
+  private overflows = 0;
+
+  constructor(
+    scope: Task,
+    request: ModelRequest,
+    passing: readonly Message[],
+    lane: string | undefined,
+    voice: Voice | undefined,
+  ) {
+    this.scope = scope;
+    this.request = request;
+    this.passing = passing;
+    this.lane = lane;
+    this.voice = voice;
+    this.summed = latestSummary(request.messages, request.agent);
+  }
+
+  /** `window` is undefined while the model's is not known. */
+  send(window: number | undefined): Promise<AssistantMessage> {
+    const isFull = window !== undefined && (this.overflows > 0 || sizeOf(this.current()) > window * FULL);
+    const end = isFull ? cutFor(this.request, window) : 0;
+    const replied = isFull && end > this.start ? this.summariseTo(end, window) : this.exchange();
+    return replied.catch(this.retry.bind(this, window));
+  }
+
+  private get start(): number {
+    return this.summed?.start ?? 0;
+  }
+
+  private current(): ModelRequest {
+    const { request, summed, passing } = this;
+    if (!summed && passing.length === 0) return request;
+    return { ...request, messages: (summed ? summarised(request.messages, summed) : request.messages).concat(passing) };
+  }
+
+  private exchange(): Promise<AssistantMessage> {
+    const replied = exchange(this.scope, this.current(), this.lane, this.voice);
+    return this.isNew ? replied.then((reply) => ({ ...reply, summary: this.summed?.summary })) : replied;
+  }
+
+  private async summariseTo(end: number, window: number): Promise<AssistantMessage> {
+    const { scope, request, summed } = this;
+    const text = await summarise(scope, request, summed?.summary, request.messages.slice(this.start, end), window);
+    this.summed = { summary: { text, keeps: request.messages.length - end }, start: end };
+    this.isNew = true;
+    return this.exchange();
+  }
+
+  private retry(window: number | undefined, error: unknown): Promise<AssistantMessage> {
+    const overflowed = error instanceof TuttiError && error.code === "CONTEXT_OVERFLOW";
+    if (!overflowed || this.overflows++ === OVERFLOWS || cutFor(this.request, 0) <= this.start) throw error;
+    return this.send(Math.min(window ?? Infinity, estimateRequest(this.current())) * SHRINK);
   }
 }
 
 /** The larger of the estimate and what the provider counted last time with what has been added since. */
 function sizeOf(request: ModelRequest): number {
   const { messages, agent, settings } = request;
-  const seen = messages.filter((message) => isSeenBy(message, agent));
-  const last = seen.findLastIndex((message) => message.role === "assistant" && message.author === agent);
-  const { usage, hostedCalls } = (seen[last] ?? {}) as AssistantMessage;
-  // What hosted tools read is counted as input, but is not sent again.
-  const counted =
-    usage && !hostedCalls
-      ? seen.slice(last).reduce((sum, message) => sum + weigh(message, agent), usage.inputTokens)
-      : 0;
-  return Math.max(counted, estimateRequest({ ...request, messages: seen })) + (settings?.maxTokens ?? 0) / 4;
+  return Math.max(lastCount(messages, agent), estimateRequest(request)) + (settings?.maxTokens ?? 0) / 4;
+}
+
+function lastCount(messages: readonly Message[], agent: string): number {
+  let since = 0;
+  for (let index = messages.length - 1; index >= 0; index--) {
+    const message = messages[index] as Message;
+    since += weigh(message, agent);
+    if (message.role !== "assistant" || message.author !== agent) continue;
+    // What hosted tools read is counted as input, but is not sent again.
+    return message.usage && !message.hostedCalls ? message.usage.inputTokens + since : 0;
+  }
+  return 0;
 }
 
 /** Where the messages that stay begin. What the user has just said always stays; a huge tool result does not. */

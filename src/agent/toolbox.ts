@@ -11,11 +11,13 @@ export type Tools = readonly (Tool | HostedTool)[];
 export interface Toolbox {
   readonly byName: ReadonlyMap<string, Tool>;
   readonly specs: readonly ToolSpec[];
+  /** Whether the result of any of them ends the agent's turn. */
+  readonly returnsDirectly: boolean;
 }
 
 const NO_INPUT: JsonSchema = { type: "object", properties: {} };
 
-export const NO_TOOLS: Toolbox = { byName: new Map(), specs: [] };
+export const NO_TOOLS: Toolbox = { byName: new Map(), specs: [], returnsDirectly: false };
 
 export function toolboxOf(tools: Tools): Toolbox {
   const byName = new Map<string, Tool>();
@@ -26,7 +28,7 @@ export function toolboxOf(tools: Tools): Toolbox {
     byName.set(name, tool as Tool);
     return { name, description, inputSchema: input ? jsonSchemaOf(input) : NO_INPUT, maxResultChars };
   });
-  return { byName, specs };
+  return { byName, specs, returnsDirectly: [...byName.values()].some((tool) => tool.returnDirect) };
 }
 
 function assertTool(given: unknown): Tool {

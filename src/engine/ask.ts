@@ -55,7 +55,7 @@ export async function pose<T>(task: Task, name: string, trace: Trace | undefined
     task.send({ type: "question", question });
   }
   const { id } = question;
-  const answer = await new Promise((resolve) => session.desk.wait(id, { scope: task, call, validate, resolve }));
+  const answer = await new Promise((resolve) => session.openDesk().wait(id, { scope: task, call, validate, resolve }));
   await task.turnOf(name);
   return answer as T;
 }

@@ -1,31 +1,55 @@
-/** The first entry of a run. */
+/** The first entries of a run. */
 import type { LinkEntry } from "../journal/entries.ts";
 import { TuttiError } from "../journal/error.ts";
-import type { State, Write } from "../journal/writes.ts";
+import { EMPTY, type State, type Write } from "../journal/writes.ts";
 import { START } from "./definition.ts";
+import type { Journal } from "./hold.ts";
 import { applied, initialWrites, toWrites, withResults } from "./patch.ts";
 import type { Plan } from "./plan.ts";
 
-/** `repairs`, the initial values that `state` lacks, and the input. It stores nothing, so a refusal changes nothing. */
-export async function firstWrites(
-  plan: Plan,
-  state: State,
-  input: unknown,
-  repairs: readonly Write[] = [],
-): Promise<readonly Write[]> {
-  const { definition } = plan;
-  const before = [...repairs, ...initialWrites(plan, state)];
-  const ready = applied(state, before);
+/** Writes, and the state that they lead to. */
+export interface Opening {
+  readonly writes: readonly Write[];
+  readonly state: State;
+}
+
+const NO_PARENTS: readonly number[] = [];
+
+/** `repairs`, and the initial values that `state` lacks. */
+export function prepared(plan: Pick<Plan, "slots">, state: State = EMPTY, repairs: readonly Write[] = []): Opening {
+  const writes = [...repairs, ...initialWrites(plan, state)];
+  return { writes, state: applied(state, writes) };
+}
+
+/** Adds a run's input. It stores nothing, so a refusal changes nothing. It gives a promise only when it must wait. */
+export function withInput(plan: Plan, before: Opening, input: unknown): Opening | Promise<Opening> {
   try {
-    const writes = toWrites(plan, await definition.begin(input, ready), `The input of "${definition.name}"`);
-    return before.concat(plan.hasReducers ? withResults(plan, writes, ready) : writes);
+    const patch = plan.definition.begin(input, before.state);
+    if (!(patch instanceof Promise)) return withPatch(plan, before, patch);
+    return patch.then(withPatch.bind(undefined, plan, before)).catch(refuse);
   } catch (cause) {
-    if (!(cause instanceof TuttiError && cause.code === "INVALID_WRITE")) throw cause;
-    throw new TuttiError("INVALID_INPUT", cause.message);
+    return refuse(cause);
   }
 }
 
+function withPatch(plan: Plan, before: Opening, patch: unknown): Opening {
+  const given = toWrites(plan, patch, plan.inputTitle);
+  const writes = plan.hasReducers ? withResults(plan, given, before.state) : given;
+  return { writes: before.writes.concat(writes), state: applied(before.state, writes) };
+}
+
+function refuse(cause: unknown): never {
+  const isWrite = cause instanceof TuttiError && cause.code === "INVALID_WRITE";
+  throw isWrite ? new TuttiError("INVALID_INPUT", cause.message) : cause;
+}
+
+/** Begins a turn, and gives the position from which its first nodes go on. */
+export function appendStart(plan: Plan, journal: Journal, writes: readonly Write[]): number {
+  journal.append({ type: "turn", transcript: plan.transcript });
+  return journal.append(firstEntry("", writes));
+}
+
 export function firstEntry(prefix: string, data: readonly Write[]): LinkEntry {
-  const entry: LinkEntry = { type: "write", task: prefix + START, parents: [], rank: -1, data };
+  const entry: LinkEntry = { type: "write", task: prefix + START, parents: NO_PARENTS, rank: -1, data };
   return prefix ? { ...entry, nested: true } : entry;
 }

@@ -67,7 +67,7 @@ export async function answerRunning(
 ): Promise<Result | "crashed" | undefined> {
   const { store, id, plan } = binding;
   const local = localsOf(store).sessions.get(id);
-  const events = channel.readers.length > 0 ? local?.channel.read() : undefined;
+  const events = channel.readers.length > 0 ? local?.channel.read(local.result) : undefined;
   const cancel = (): void => void request(store, id, { type: "cancel" }).catch(() => {});
   try {
     const position = await request(store, id, answer);

@@ -6,6 +6,7 @@ import { share } from "../journal/values.ts";
 import type { Write } from "../journal/writes.ts";
 import type { Definition } from "./definition.ts";
 import { askOutcome, reconsider } from "./outcome.ts";
+import type { Session } from "./session.ts";
 import type { Task } from "./task.ts";
 import { never } from "./waits.ts";
 
@@ -58,7 +59,7 @@ export async function call(parent: Task, spec: Call): Promise<Outcome> {
   const address = `${parent.address}/${spec.name}`;
   let attempt: Attempt | undefined;
   if (!spec.idempotent && trace?.key !== undefined) {
-    session.inDoubt.set(address, { spec, key: trace.key });
+    doubt(session, address, spec, trace.key);
     attempt = await askOutcome(parent, spec, trace.key, trace);
   }
   while (!attempt) {
@@ -84,7 +85,7 @@ export async function call(parent: Task, spec: Call): Promise<Outcome> {
   const entry = entryOf(address, spec, attempt);
   if (entry instanceof TuttiError) return session.fail(parent.blame(entry), parent);
   session.append(entry);
-  if (!spec.idempotent) session.inDoubt.delete(address);
+  if (!spec.idempotent) session.inDoubt?.delete(address);
   const committed = session.checkpoint(Date.now());
   if (committed) await parent.during(committed);
   const turn = parent.turnOf(spec.name);
@@ -95,9 +96,14 @@ export async function call(parent: Task, spec: Call): Promise<Outcome> {
 /** Puts on disk that an effect is about to run, so that after any crash its outcome is known to be in doubt. */
 function announceEffect(scope: Task, spec: Call): Promise<void> {
   const { session, address, idempotencyKey: key } = scope;
-  session.inDoubt.set(address, { spec, key });
+  doubt(session, address, spec, key);
   session.append({ type: "start", call: address, key });
   return scope.during(session.commit(true));
+}
+
+function doubt(session: Session, address: string, spec: Call, key: string): void {
+  session.inDoubt ??= new Map();
+  session.inDoubt.set(address, { spec, key });
 }
 
 function perform(scope: Task, spec: Call): unknown {
@@ -112,7 +118,7 @@ function withTimeout(scope: Task, spec: Call, seconds: number): Promise<unknown>
   });
 }
 
-function entryOf(address: string, { title }: Call, { threw, value, writes }: Attempt): ResultEntry | TuttiError {
+function entryOf(address: string, spec: Call, { threw, value, writes }: Attempt): ResultEntry | TuttiError {
   if (threw) return { type: "result", call: address, error: storeError(value) };
   try {
     // The value is usually written to the state next, and is then stored once.
@@ -121,16 +127,16 @@ function entryOf(address: string, { title }: Call, { threw, value, writes }: Att
       ? { type: "result", call: address, wrote: true, data: [data, writes] }
       : { type: "result", call: address, data };
   } catch (cause) {
-    return new TuttiError("UNSTORABLE_VALUE", `${title} ran, but ${(cause as Error).message}`, { cause });
+    return new TuttiError("UNSTORABLE_VALUE", `${spec.title} ran, but ${(cause as Error).message}`, { cause });
   }
 }
 
 /** A throw comes back in its stored form the first time too, so that a `catch` goes the same way on every run. */
 export function outcomeOf({ data, error, wrote }: NonNullable<Trace["result"]>, fresh?: Attempt): Outcome {
-  const [value, writes] = wrote ? (data as [unknown, Write[]]) : [data, undefined];
+  const pair = wrote && (data as [unknown, Write[]]);
   return {
-    value,
-    writes,
+    value: pair ? pair[0] : data,
+    writes: pair?.[1],
     fresh,
     error: error && (fresh?.value instanceof TuttiError ? fresh.value : reviveError(error)),
   };

@@ -8,6 +8,8 @@ const STALL_MS = 30_000;
 
 const DONE: IteratorResult<RunEvent> = { done: true, value: undefined };
 
+const NOBODY: readonly Reader[] = [];
+
 const positions = new WeakMap<RunEvent, number>();
 
 /**
@@ -18,8 +20,7 @@ export const positionOf = (event: RunEvent): number | undefined => positions.get
 
 /** Carries a run's events to its readers. */
 export class Channel {
-  readers: Reader[] = [];
-  private outcome: { error?: unknown } | undefined;
+  readers: readonly Reader[] = NOBODY;
 
   send(event: RunEvent, position?: number): void {
     if (position !== undefined) positions.set(event, position);
@@ -28,22 +29,23 @@ export class Channel {
 
   /** Settles when the slowest reader has caught up. Undefined when none lags. */
   backlog(): Promise<void> | undefined {
-    for (const reader of this.readers) if (reader.lag) return reader.lag.promise;
-    return undefined;
+    return this.readers.length > 0 ? this.readers.find(lags)?.lag?.promise : undefined;
   }
 
-  read(): AsyncIterableIterator<RunEvent> {
+  /** The events from now until `run` settles. A failure throws in the reader's loop, so it is no unhandled rejection. */
+  read(run: Promise<unknown>): AsyncIterableIterator<RunEvent> {
     const reader = new Reader(this);
-    if (this.outcome) reader.end(this.outcome);
-    else this.readers = [...this.readers, reader];
+    this.readers = [...this.readers, reader];
+    const end = (outcome: { error?: unknown }): unknown => this.readers.includes(reader) && reader.end(outcome);
+    run.then(
+      () => end({}),
+      (error) => end({ error }),
+    );
     return reader;
   }
-
-  close(outcome: { error?: unknown }): void {
-    this.outcome = outcome;
-    for (const reader of this.readers) reader.end(outcome);
-  }
 }
+
+const lags = (reader: Reader): boolean => reader.lag !== undefined;
 
 class Reader implements AsyncIterableIterator<RunEvent> {
   lag: { promise: Promise<void>; clear(): void } | undefined;

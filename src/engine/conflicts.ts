@@ -1,7 +1,7 @@
 import type { StateEntry } from "../journal/entries.ts";
 import { equal } from "../journal/equal.ts";
 import { TuttiError } from "../journal/error.ts";
-import { descends, type EntryAt } from "../journal/lineage.ts";
+import { descends, type Entries } from "../journal/lineage.ts";
 import type { Write } from "../journal/writes.ts";
 
 /** The entries that last wrote at one path, and below it. */
@@ -23,20 +23,20 @@ const agree = (first: Write | undefined, second: Write): boolean => second[3] ==
  * Refuses two writes that did not see each other, where one overwrites what the other wrote. `order` has each entry
  * after its ancestors. Fields in `settled` are about to be overwritten anyway.
  */
-export function assertNoConflict(order: readonly number[], entryAt: EntryAt, settled?: ReadonlySet<string>): void {
+export function assertNoConflict(order: readonly number[], entries: Entries, settled?: ReadonlySet<string>): void {
   const contested = new Set<string | undefined>();
   for (const position of order) {
-    for (const write of entryAt(position).data) if (overwrites(write)) contested.add(write[1][0]);
+    for (const write of entries.entryAt(position).data) if (overwrites(write)) contested.add(write[1][0]);
   }
   for (const field of settled ?? []) contested.delete(field);
   if (contested.size === 0) return;
   const root = nobody();
   for (const position of order) {
     const seen = new Set([position]);
-    for (const write of entryAt(position).data) {
+    for (const write of entries.entryAt(position).data) {
       if (write[0] === "replace" || !contested.has(write[1][0])) continue;
       for (const rival of note(root, write, position)) {
-        if (!seen.has(rival) && !descends(position, rival, entryAt)) throw conflict(write, rival, position, entryAt);
+        if (!seen.has(rival) && !descends(position, rival, entries)) throw conflict(write, rival, position, entries);
         seen.add(rival);
       }
     }
@@ -71,10 +71,10 @@ function note(root: Writers, write: Write, position: number): number[] {
   return rivals;
 }
 
-function conflict([, path]: Write, first: number, second: number, entryAt: EntryAt): TuttiError {
+function conflict([, path]: Write, first: number, second: number, entries: Entries): TuttiError {
   const name = (entry: StateEntry): string =>
     `"${"node" in entry ? entry.node : entry.task}"${entry.item === undefined ? "" : ` (item ${entry.item})`}`;
-  const [one, other] = [name(entryAt(first)), name(entryAt(second))];
+  const [one, other] = [name(entries.entryAt(first)), name(entries.entryAt(second))];
   return new TuttiError(
     "WRITE_CONFLICT",
     `${one === other ? `Two runs of ${one}` : `${one} and ${other}`} ran side by side, and both wrote "${path.join(".")}". ` +

@@ -7,6 +7,8 @@ import type { RunEvent } from "./events.ts";
 import { type Binding, resultOf, type Settled } from "./result.ts";
 import type { Session } from "./session.ts";
 
+export const DONE: Settled = { status: "done" };
+
 export const CANCELLED: Settled = { status: "stopped", reason: "cancelled" };
 
 export const limitReached = (limit: keyof Limits): Settled => ({ status: "stopped", reason: "limit", limit });
@@ -24,7 +26,7 @@ export function endEvent({ plan }: Binding, { status, reason, usage }: Result): 
 
 /** Aborts what is left of a run, records how it ended and releases the thread. It rejects with `error`, if there is one. */
 export async function close(session: Session, ending: Ending, error: TuttiError | undefined): Promise<Result> {
-  const { binding, hold, log } = session;
+  const { binding, journal, log } = session;
   const status = leave(session, ending, error);
   let result: Result;
   try {
@@ -33,10 +35,11 @@ export async function close(session: Session, ending: Ending, error: TuttiError 
   } finally {
     let saved = false;
     try {
-      await hold.release(status, binding.stored);
+      const released = journal.release(status, binding.stored);
+      if (released) await released;
       saved = true;
     } finally {
-      session.desk.close(saved);
+      session.desk?.close(saved);
     }
     if (!error || error instanceof HandedOver) session.announce();
   }
@@ -46,32 +49,35 @@ export async function close(session: Session, ending: Ending, error: TuttiError 
 
 /** Gives the status that the thread is left in. */
 function leave(session: Session, ending: Ending, error: TuttiError | undefined): StoredStatus | undefined {
-  const { hold, log } = session;
-  const wrote = log.length > hold.lease.info.length;
+  const { journal, log } = session;
   if (error instanceof HandedOver) {
     // With no end, a worker finds the turn as it would after a crash. Any entry shows that one which had ended goes on.
     session.root.abort();
     if (log.ending) session.append({ type: "limits", data: {} });
     return "queued";
   }
-  if (error && !wrote && (!session.started || error.code === "CODE_CHANGED")) {
+  if (error && !journal.written && (!session.started || error.code === "CODE_CHANGED")) {
     // A refusal leaves the thread as it found it.
     session.root.abort();
-    return session.opened ? hold.status : undefined;
+    return session.opened ? journal.status : undefined;
   }
   record(session, ending);
   return ending.status;
 }
 
 function record(session: Session, ending: Ending): void {
-  const { log, desk, fragments } = session;
-  // After a failure or a time limit, a question may have an asker that the run has not reached again.
-  const keepAll = ending.status === "failed" || ("limit" in ending && ending.limit === "seconds");
-  for (const [call, { id }] of keepAll ? [] : log.turn.questions) {
-    if (ending === CANCELLED || !desk.isAwaited(id)) session.append({ type: "withdraw", call });
-  }
+  if (session.log.turn.questions.size > 0) withdrawUnasked(session, ending);
   session.root.abort();
   if (ending === session.stop?.ending) for (const entry of session.stop.entries) session.append(entry);
   const ms = Math.max(0, Date.now() - session.began);
-  session.append(fragments.length > 0 ? { type: "end", ending, ms, data: fragments } : { type: "end", ending, ms });
+  const { fragments } = session;
+  session.append(fragments ? { type: "end", ending, ms, data: fragments } : { type: "end", ending, ms });
+}
+
+function withdrawUnasked(session: Session, ending: Ending): void {
+  // After a failure or a time limit, a question may have an asker that the run has not reached again.
+  if (ending.status === "failed" || ("limit" in ending && ending.limit === "seconds")) return;
+  for (const [call, { id }] of session.log.turn.questions) {
+    if (ending === CANCELLED || !session.desk?.isAwaited(id)) session.append({ type: "withdraw", call });
+  }
 }

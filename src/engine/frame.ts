@@ -1,5 +1,6 @@
 import { type LinkEntry, UPDATE } from "../journal/entries.ts";
 import { TuttiError } from "../journal/error.ts";
+import { pushed } from "../journal/pushed.ts";
 import type { Trace } from "../journal/trace.ts";
 import type { State } from "../journal/writes.ts";
 import { END, START } from "./definition.ts";
@@ -50,9 +51,9 @@ export class Frame extends Scope {
   private readonly listener: Listener;
   private readonly scheduler: Scheduler<Arrival>;
   /** The ends of its branches. */
-  private readonly leaves: Arrival[] = [];
+  private leaves: Arrival[] | undefined;
   /** The edits made by `thread.update` in this turn, oldest first. Each has all that came before it as ancestors. */
-  private readonly edits: readonly View[];
+  private readonly edits: readonly View[] | undefined;
   private site: Site;
   private unfinished = 0;
   private draining = false;
@@ -68,24 +69,26 @@ export class Frame extends Scope {
     this.listener = listener;
     this.scheduler = new Scheduler(plan);
     this.site = { frame: this, path: place.path, agent: undefined };
-    this.edits = place.depth > 0 ? [] : this.session.log.turn.updates.map((position) => new View(position));
+    const { updates } = this.session.log.turn;
+    if (place.depth === 0 && updates.length > 0) this.edits = updates.map((position) => new View(position));
   }
 
   /** Goes through what is recorded first, so that a graph that has changed is refused before anything runs. */
   start(view: View): void {
     const { trace } = this.place;
-    const unreached = new Set(trace?.children?.keys());
-    for (const key of [START, END, UPDATE]) unreached.delete(key);
-    const retracing: Retracing | undefined = trace && { unreached, next: [] };
+    const retracing = trace && retracingOf(trace);
     this.retracing = retracing;
     this.unfinished++;
     this.finished(this.jobOf(this.plan.start, START, trace?.children?.get(START)), view, Date.now());
     this.retracing = undefined;
-    if (!retracing) return;
-    if (unreached.size === 0) for (const [, work] of retracing.next) this.guard(work);
+    if (retracing) this.goOn(retracing);
+  }
+
+  private goOn({ unreached, next }: Retracing): void {
+    if (unreached.size === 0) for (const [, work] of next) this.guard(work);
     else {
-      const next = retracing.next.map(([vertex]) => vertex.name);
-      const message = describeUnreached(this.plan.definition.name, [...unreached], next);
+      const names = next.map(([vertex]) => vertex.name);
+      const message = describeUnreached(this.plan.definition.name, [...unreached], names);
       this.session.fail(new TuttiError("CODE_CHANGED", message, { path: this.path }), this);
     }
   }
@@ -117,7 +120,7 @@ export class Frame extends Scope {
 
   whenAdmitted(work: () => void): void {
     const wait = this.admit();
-    if (wait) wait.then(() => this.whenAdmitted(work));
+    if (wait) wait.then(this.whenAdmitted.bind(this, work));
     else this.guard(work);
   }
 
@@ -153,12 +156,12 @@ export class Frame extends Scope {
 
   /** `view`, or the last edit since. A task that has recorded calls keeps the view with which it made them. */
   edited(view: View, trace: Trace | undefined): View {
-    return this.edits.length === 0 ? view : (this.latest([view], firstCall(trace))[0] as View);
+    return this.edits ? (this.latest([view], firstCall(trace))[0] as View) : view;
   }
 
   /** The views, with each that was edited before position `before` replaced by that edit. */
   latest(views: View[], before: number): View[] {
-    const edit = this.edits.findLast(({ position }) => position < before);
+    const edit = this.edits?.findLast(({ position }) => position < before);
     return edit ? [...new Set(views.map((view) => (view.position < edit.position ? edit : view)))] : views;
   }
 
@@ -247,7 +250,7 @@ export class Frame extends Scope {
       session.steps++;
     }
     const input = this.enter(address, vertex.rank, trace, arrivals);
-    const each = arrivals.find((arrival) => arrival.overlays);
+    const each = arrivals.find(overlaysOf);
     const overlays = each && arrivals.flatMap((arrival) => arrival.overlays ?? []);
     if (overlays) new EachRun(this, job, input, overlays, each.from.edge?.concurrency ?? Infinity).start();
     else new NodeRun(this, job, input).start();
@@ -261,14 +264,16 @@ export class Frame extends Scope {
   }
 
   private proceed(arrival: Arrival, targets: readonly string[] = []): void {
-    if (!this.scheduler.finish(arrival.from, targets, arrival)) this.leaves.push(arrival);
+    if (!this.scheduler.finish(arrival.from, targets, arrival)) this.leaves = pushed(this.leaves, arrival);
     this.unfinished--;
     this.drain();
   }
 
   private finish(): void {
     const { prefix, trace } = this.place;
-    const view = this.enter(prefix + END, -1, trace?.children?.get(END), this.leaves.sort(byRank));
+    const { leaves = [] } = this;
+    if (leaves.length > 1) leaves.sort(byRank);
+    const view = this.enter(prefix + END, -1, trace?.children?.get(END), leaves);
     const state = this.stateOf(this.edited(view, undefined));
     // The run ends first, or it would see itself go quiet and stay in memory until it had looked into that.
     this.listener.done(state);
@@ -277,6 +282,14 @@ export class Frame extends Scope {
 }
 
 const byRank = (a: Arrival, b: Arrival): number => a.from.rank - b.from.rank;
+
+const overlaysOf = (arrival: Arrival): Arrival["overlays"] => arrival.overlays;
+
+function retracingOf(trace: Trace): Retracing {
+  const unreached = new Set(trace.children?.keys());
+  for (const key of [START, END, UPDATE]) unreached.delete(key);
+  return { unreached, next: [] };
+}
 
 const viewsOf = (arrivals: readonly Arrival[]): View[] => arrivals.map((arrival) => arrival.view);
 

@@ -1,5 +1,7 @@
 /** Getting at a stored thread: its log for a reader, and its lease too for a writer. */
+import type { Entry } from "../journal/entries.ts";
 import { TuttiError } from "../journal/error.ts";
+import type { Fold } from "../journal/fold.ts";
 import { Log } from "../journal/log.ts";
 import type { Lease, Store, StoredStatus, ThreadInfo, ThreadStatus, Writer } from "../journal/store.ts";
 
@@ -57,22 +59,46 @@ export async function findThread(store: Store, id: string, runnable?: string): P
   return info;
 }
 
+/** Where a run writes, from its start until it gives the thread back. */
+export interface Journal {
+  readonly log: Fold;
+  /** Random, and never reused. */
+  readonly uid: string;
+  /** The stored status from before. A crashed thread is stored as running. */
+  readonly status: ThreadStatus;
+  /** Whether anything has been appended. */
+  readonly written: boolean;
+  /** Says who hears from the store. Until a run does, requests go unanswered, and their senders try again. */
+  listen(writer: Writer): void;
+  append(entry: Entry): number;
+  commit(sync: boolean): Promise<void> | undefined;
+  /** Give a status whenever anything was appended. */
+  release(status?: StoredStatus, keepHot?: boolean): Promise<void> | undefined;
+}
+
+class Relay implements Writer {
+  writer: Writer | undefined = undefined;
+
+  async onRequest(request: string): Promise<string | undefined> {
+    return this.writer?.onRequest(request);
+  }
+
+  onLost(error: TuttiError): void {
+    this.writer?.onLost(error);
+  }
+}
+
 /** A thread's lease and its log. */
-export class Hold {
+export class Hold implements Journal {
   readonly lease: Lease;
   readonly log: Log;
-  /** Who hears from the store. Until a run does, requests go unanswered, and their senders try again. */
-  readonly listener: { writer?: Writer };
+  private readonly relay: Relay;
   private readonly store: Store;
 
   /** Undefined when another writer has the thread. `create` takes a new one too, and `queued` one that waits for a worker. */
   static async take(store: Store, id: string, runnable: string, also?: "create" | "queued"): Promise<Hold | undefined> {
-    const listener: Hold["listener"] = {};
-    const writer: Writer = {
-      onRequest: async (request) => listener.writer?.onRequest(request),
-      onLost: (error) => listener.writer?.onLost(error),
-    };
-    const lease = await store.claim(id, runnable, writer, also === "queued");
+    const relay = new Relay();
+    const lease = await store.claim(id, runnable, relay, also === "queued");
     if (!lease) return undefined;
     const { info } = lease;
     try {
@@ -80,27 +106,46 @@ export class Hold {
       if (info.runnable !== runnable) throw mismatch(info, runnable);
       const log = checkOut(store, info.uid);
       if (log.length < info.length) await log.load(info);
-      return new Hold(store, lease, log, listener);
+      return new Hold(store, lease, log, relay);
     } catch (error) {
       await lease.release().catch(() => {});
       throw error;
     }
   }
 
-  private constructor(store: Store, lease: Lease, log: Log, listener: Hold["listener"]) {
+  private constructor(store: Store, lease: Lease, log: Log, relay: Relay) {
     this.store = store;
     this.lease = lease;
     this.log = log;
-    this.listener = listener;
+    this.relay = relay;
   }
 
-  /** The stored status from before this hold. A crashed thread is stored as running. */
+  get uid(): string {
+    return this.log.uid;
+  }
+
   get status(): ThreadStatus {
     const { status } = this.lease.info;
     return status === "crashed" ? "running" : status;
   }
 
-  /** Give a status whenever anything was appended. A log whose rows did not reach the store is not kept. */
+  get written(): boolean {
+    return this.log.length > this.lease.info.length;
+  }
+
+  listen(writer: Writer): void {
+    this.relay.writer = writer;
+  }
+
+  append(entry: Entry): number {
+    return this.log.append(this.lease, entry);
+  }
+
+  commit(sync: boolean): Promise<void> | undefined {
+    return this.lease.commit(sync);
+  }
+
+  /** A log whose rows did not reach the store is not kept. */
   async release(status?: StoredStatus, keepHot = true): Promise<void> {
     await this.lease.release(status);
     if (keepHot && this.log.length > 0) checkIn(this.store, this.log);

@@ -2,8 +2,8 @@
 import { TuttiError } from "../journal/error.ts";
 import type { Log } from "../journal/log.ts";
 import { seal } from "../journal/values.ts";
-import type { State } from "../journal/writes.ts";
 import type { Result, ResumeOptions, RunOptions } from "./api.ts";
+import { appendStart, type Opening, withInput } from "./begin.ts";
 import { answerRunning, register, tell, waitForTurn } from "./busy.ts";
 import type { Channel } from "./channel.ts";
 import { START } from "./definition.ts";
@@ -15,6 +15,7 @@ import { pause } from "./requests.ts";
 import type { Binding } from "./result.ts";
 import { Session } from "./session.ts";
 import { beginTurn } from "./turn.ts";
+import type { Unstored } from "./unstored.ts";
 import { View } from "./view.ts";
 
 export async function runTurn(
@@ -41,8 +42,22 @@ export async function runTurn(
     await hold.release();
     throw error;
   }
-  const session = new Session(binding, hold, channel, options);
-  session.from = hold.log.turn.offset;
+  return driveNew(new Session(binding, hold, channel, options), view);
+}
+
+export function runUnstored(thread: Unstored, channel: Channel, input: unknown, options: RunOptions): Promise<Result> {
+  const opening = withInput(thread.plan, thread.plan.initial, input);
+  if (opening instanceof Promise) return opening.then(beginUnstored.bind(undefined, thread, channel, options));
+  return beginUnstored(thread, channel, options, opening);
+}
+
+function beginUnstored(thread: Unstored, channel: Channel, options: RunOptions, opening: Opening): Promise<Result> {
+  const view = new View(appendStart(thread.plan, thread, opening.writes), opening.state);
+  return driveNew(new Session(thread, thread, channel, options), view);
+}
+
+function driveNew(session: Session, view: View): Promise<Result> {
+  session.from = session.log.turn.offset;
   session.open();
   return drive(session, view, false);
 }
@@ -92,7 +107,10 @@ export async function answerQuestion(
     }
     if (hold) {
       const session = new Session(binding, hold, channel, options);
-      session.desk.offer({ id: questionId, value }, true).catch((error) => session.fail(error));
+      session
+        .openDesk()
+        .offer({ id: questionId, value }, true)
+        .catch((error) => session.fail(error));
       return drive(session, recordedStart(hold.log), true);
     }
     await findThread(store, id, plan.definition.name);
@@ -112,14 +130,10 @@ function drive(session: Session, view: View, resumed: boolean): Promise<Result> 
   const { plan } = session.binding;
   const { log } = session;
   const place = { prefix: "", path: plan.path, depth: 0, trace: resumed ? log.turn.trace() : undefined };
-  const done = (state: State): void => {
-    log.remember(state);
-    session.end({ status: "done" });
-  };
   if (session.binding.stored) register(session);
   if (!session.supervise()) return session.result;
-  const frame = new Frame(session.root, plan, place, { done, failed: (error) => session.abandon(error) });
-  if (session.tracing) session.tracing.root.activate(() => frame.start(view));
+  const frame = new Frame(session.root, plan, place, session);
+  if (session.tracing) session.tracing.root.activate(frame.start.bind(frame, view));
   else frame.start(view);
   return session.result;
 }

@@ -1,5 +1,7 @@
 import type { Limits } from "../journal/entries.ts";
 import { TuttiError } from "../journal/error.ts";
+import { isOwn } from "../journal/values.ts";
+import type { ResumeOptions } from "./api.ts";
 import { assertKnown } from "./validate.ts";
 
 export type AllLimits = Readonly<Required<Limits>>;
@@ -19,13 +21,26 @@ const NAMES = Object.keys(DEFAULT_LIMITS);
 export function checkLimits(limits: Limits): Limits {
   assertKnown(limits, NAMES, "`limits`", "INVALID_INPUT");
   const checked: Limits = {};
-  for (const name of Object.keys(limits) as (keyof Limits)[]) {
+  let name: keyof Limits;
+  for (name in limits) {
     const value = limits[name];
-    if (value === undefined) continue;
+    if (value === undefined || !isOwn.call(limits, name)) continue;
     if (typeof value !== "number" || !(value >= 0)) {
       throw new TuttiError("INVALID_INPUT", `limits.${name} must be a number from 0, or Infinity for no limit.`);
     }
     checked[name] = value;
   }
   return checked;
+}
+
+export const RESUME_OPTIONS: readonly string[] = ["limits", "signal"];
+
+/** The options of the call `what`, with their limits checked. */
+export function checkOptions<Options extends ResumeOptions>(
+  options: Options,
+  known: readonly string[],
+  what: string,
+): Options {
+  assertKnown(options, known, what, "INVALID_INPUT");
+  return options.limits === undefined ? options : { ...options, limits: checkLimits(options.limits) };
 }

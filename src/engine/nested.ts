@@ -4,17 +4,14 @@ import { fingerprint } from "../journal/fingerprint.ts";
 import { seal, thaw } from "../journal/values.ts";
 import type { State } from "../journal/writes.ts";
 import type { Runnable } from "./api.ts";
-import { firstEntry, firstWrites } from "./begin.ts";
+import { firstEntry, withInput } from "./begin.ts";
 import { call } from "./call.ts";
 import { START } from "./definition.ts";
 import { limitReached } from "./ending.ts";
 import { Frame } from "./frame.ts";
-import { applied } from "./patch.ts";
 import { type Plan, planOf } from "./plan.ts";
 import type { Task } from "./task.ts";
 import { View } from "./view.ts";
-
-const EMPTY: State = Object.freeze({});
 
 /** `ctx.run`. */
 export async function runChild<In, Out>(task: Task, child: Runnable<In, Out>, given: In): Promise<Out> {
@@ -24,7 +21,7 @@ export async function runChild<In, Out>(task: Task, child: Runnable<In, Out>, gi
     throw new TuttiError("INVALID_INPUT", "ctx.run takes an agent, graph, team, crew, flow or prompt, then its input.");
   }
   const plan = planOf(child.definition);
-  const input = seal(given, `The input of "${child.name}"`);
+  const input = seal(given, plan.inputTitle);
   const name = task.unique(`run:${addressPart(child.name)}:${fingerprint(input)}`);
   const perform = (scope: Task): Promise<unknown> => runInside(scope, plan, input);
   const outcome = await call(task, {
@@ -46,8 +43,8 @@ async function runInside(scope: Task, plan: Plan, input: unknown): Promise<unkno
   let view = recorded === undefined ? undefined : new View(recorded);
   if (!view) {
     if (depth > session.limits.depth) return session.halt(scope, limitReached("depth"));
-    const writes = await scope.during(firstWrites(plan, EMPTY, input));
-    view = new View(session.append(firstEntry(prefix, writes)), applied(EMPTY, writes));
+    const { writes, state } = await scope.during(withInput(plan, plan.initial, input));
+    view = new View(session.append(firstEntry(prefix, writes)), state);
   }
   // The graph checks these records against its own plan.
   scope.claimAll();

@@ -49,7 +49,7 @@ export class NodeRun {
   private attempt(state: State, trace: Trace | undefined): void {
     const { frame, job, spec } = this;
     const task = new Task(frame, frame.siteOf(spec.agent), job.vertex.title, job.address, state, trace);
-    if (spec.timeoutSeconds) task.limitTime(task.title, spec.timeoutSeconds, (error) => this.retry(state, error));
+    if (spec.timeoutSeconds) task.limitTime(task.title, spec.timeoutSeconds, this.retry.bind(this, state));
     let given: unknown;
     try {
       given = spec.run(state, task);
@@ -68,7 +68,7 @@ export class NodeRun {
 
   private returned(task: Task, patch: unknown): void {
     const wait = task.conclude(false);
-    if (wait) wait.then(() => this.record(task, patch));
+    if (wait) wait.then(this.record.bind(this, task, patch));
     else this.record(task, patch);
   }
 

@@ -37,13 +37,14 @@ export async function reconsider(
     const unknown = scope.timedOut || (thrown instanceof TuttiError && thrown.code === "OUTCOME_UNKNOWN");
     return unknown ? askOutcome(parent, spec, scope.idempotencyKey, undefined, thrown) : attempt;
   }
-  const inside = [...inDoubt].filter(([address]) => address.startsWith(`${scope.address}/`));
+  const inside = [...(inDoubt ?? [])].filter(([address]) => address.startsWith(`${scope.address}/`));
   if (inside.length === 0) return attempt;
   // Each answer is stored at its effect's own address, where the rerun finds it.
   const asking = inside.map(([address, effect]) => {
-    inDoubt.delete(address);
+    inDoubt?.delete(address);
     const name = address.slice(parent.address.length + 1);
-    return askOutcome(parent, { ...effect.spec, name }, effect.key, log.turn.trace().find(address), thrown);
+    const { title, about } = effect.spec;
+    return askOutcome(parent, { name, title, about }, effect.key, log.turn.trace().find(address), thrown);
   });
   await Promise.all(asking);
   return undefined;
@@ -52,7 +53,7 @@ export async function reconsider(
 /** Asks what became of an effect that started and has no result. Undefined means that it is to run again. */
 export async function askOutcome(
   task: Task,
-  { name, title, about }: Call,
+  { name, title, about }: Pick<Call, "name" | "title" | "about">,
   idempotencyKey: string,
   trace: Trace | undefined,
   cause?: unknown,

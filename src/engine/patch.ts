@@ -1,7 +1,8 @@
 /** From what users return to what the journal stores. */
 import { TuttiError } from "../journal/error.ts";
 import { choices } from "../journal/nearest.ts";
-import { isPlain, type Plain, put, seal } from "../journal/values.ts";
+import { pushed } from "../journal/pushed.ts";
+import { isOwn, isPlain, type Plain, put, seal } from "../journal/values.ts";
 import { Draft, type State, type Write } from "../journal/writes.ts";
 import { type Field, Replacement } from "./fields.ts";
 import type { Plan } from "./plan.ts";
@@ -32,7 +33,8 @@ export function toWrites(plan: Plan, patch: unknown, who: string, earlier?: Writ
     );
   }
   let writes = earlier;
-  for (const name of Object.keys(patch)) {
+  for (const name in patch) {
+    if (!isOwn.call(patch, name)) continue;
     const { field, path, label } = findSlot(plan, name, who);
     const given = patch[name];
     if (given === undefined && field.op !== "set") continue;
@@ -44,9 +46,7 @@ export function toWrites(plan: Plan, patch: unknown, who: string, earlier?: Writ
       throw new TuttiError("INVALID_WRITE", `${who} wrote ${kindOf(value)} to "${name}", which takes ${takes[1]}.`);
     }
     const write: Write = [whole && field.op !== "set" ? "replace" : field.op, path, value];
-    // The journal keeps this list, and an empty one that is pushed to takes room for seventeen.
-    if (writes) writes.push(write);
-    else writes = [write];
+    writes = pushed(writes, write);
   }
   return writes ?? [];
 }
@@ -70,7 +70,7 @@ export function reduceOn(plan: Plan, write: Write, draft: Draft): Write {
 }
 
 /** The initial values of the fields that `state` lacks. */
-export function initialWrites(plan: Plan, state: State): Write[] {
+export function initialWrites(plan: Pick<Plan, "slots">, state: State): Write[] {
   const writes: Write[] = [];
   for (const { field, path } of plan.slots.values()) {
     if (!Object.hasOwn(state, path[0])) writes.push(["replace", path, field.initial]);
@@ -79,10 +79,7 @@ export function initialWrites(plan: Plan, state: State): Write[] {
 }
 
 export function applied(state: State, writes: readonly Write[]): State {
-  if (writes.length === 0) return state;
-  const draft = new Draft(state);
-  for (const write of writes) draft.apply(write);
-  return draft.finish();
+  return writes.length === 0 ? state : new Draft(state).applyAll(writes).finish();
 }
 
 /** Checks and seals one item of an `each`. */
@@ -91,7 +88,7 @@ export function toOverlay(plan: Plan, overlay: unknown, who: string): State {
     const message = `${who} gave ${kindOf(overlay)} as an item. Give an object of fields for each, such as { url }.`;
     throw new TuttiError("INVALID_ROUTE", message);
   }
-  for (const name of Object.keys(overlay)) findSlot(plan, name, who);
+  for (const name in overlay) if (isOwn.call(overlay, name)) findSlot(plan, name, who);
   return seal(overlay, "state");
 }
 

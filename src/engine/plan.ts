@@ -1,4 +1,5 @@
 import { addressPart } from "../journal/entries.ts";
+import { type Opening, prepared } from "./begin.ts";
 import { type Definition, type Edge, END, type NodeSpec, START } from "./definition.ts";
 import { type Loop, peelLoops } from "./loops.ts";
 import { type Slot, slotOf } from "./patch.ts";
@@ -18,10 +19,12 @@ export interface Vertex {
   readonly edge: Edge | undefined;
   /** Where an arrival for each target of its edge goes: to that node, or to the latch of the loop that it heads. */
   readonly targets: Map<string, Vertex>;
+  /** For each target, the route that leads to it alone. The journal keeps every route, so they share these. */
+  readonly routes: ReadonlyMap<unknown, readonly string[]>;
   /** The vertices that wait for it to finish, or to be passed over. */
   readonly releases: Vertex[];
   /** For a latch: where the next round begins, and how many vertices each member of the loop then waits for. */
-  round: { readonly header: Vertex; readonly waits: Map<number, number> } | undefined;
+  round: { readonly header: Vertex; readonly members: number[]; readonly waits: number[] } | undefined;
 }
 
 /** A definition with all that can be worked out before a run. */
@@ -33,6 +36,9 @@ export interface Plan {
   /** How many vertices each one waits for at first. */
   readonly waits: readonly number[];
   readonly slots: ReadonlyMap<string, Slot>;
+  /** What a run on a new thread has before its input, and how errors name that input. */
+  readonly initial: Opening;
+  readonly inputTitle: string;
   readonly hasReducers: boolean;
   /** The name of the field that holds the messages. */
   readonly transcript: string | undefined;
@@ -42,14 +48,20 @@ const plans = new WeakMap<Definition, Plan>();
 
 /** Checks and compiles a definition, once. */
 export function planOf(definition: Definition): Plan {
-  let plan = plans.get(definition);
-  if (plan) return plan;
+  return plans.get(definition) ?? compile(definition);
+}
+
+function compile(definition: Definition): Plan {
   const fields = Object.entries(definition.fields);
-  plan = {
+  const wiring = wire(definition, validate(definition));
+  const slots = new Map(fields.map(([name, field]) => [name, slotOf(name, field)]));
+  const plan: Plan = {
     definition,
     path: Object.freeze([definition.name]),
-    ...wire(definition, validate(definition)),
-    slots: new Map(fields.map(([name, field]) => [name, slotOf(name, field)])),
+    ...wiring,
+    slots,
+    initial: prepared({ slots }),
+    inputTitle: `The input of "${definition.name}"`,
     hasReducers: fields.some(([, field]) => field.reducer),
     transcript: fields.find(([, field]) => field.transcript)?.[0],
   };
@@ -66,7 +78,7 @@ function wire(definition: Definition, names: readonly string[]): Pick<Plan, "sta
   const ranks = new Map([...definition.nodes.keys()].map((name, rank) => [name, rank]));
   const vertices = out.map((_, index) => vertexOf(definition, index, names[index] ?? "", ranks));
   const at = (index: number): Vertex => vertices[index] as Vertex;
-  for (const loop of new Set(loops)) if (loop) at(loop.latch).round = { header: at(loop.header), waits: new Map() };
+  const rounds = new Map([...new Set(loops)].map((loop) => [loop, new Map<number, number>()]));
 
   const waits = out.map(() => 0);
   const wired = new Set<number>();
@@ -82,10 +94,14 @@ function wire(definition: Definition, names: readonly string[]): Pick<Plan, "sta
       at(source).releases.push(at(to));
       waits[to] = (waits[to] as number) + 1;
       for (; around; around = around.parent) {
-        const again = at(around.latch).round?.waits;
+        const again = rounds.get(around);
         again?.set(to, (again.get(to) ?? 0) + 1);
       }
     }
+  }
+  for (const [loop, again] of rounds) {
+    if (loop)
+      at(loop.latch).round = { header: at(loop.header), members: [...again.keys()], waits: [...again.values()] };
   }
   return { start: at(0), waits };
 }
@@ -101,6 +117,7 @@ function vertexOf({ nodes, edges }: Definition, index: number, name: string, ran
     spec,
     edge: edges.get(name),
     targets: new Map(),
+    routes: new Map(edges.get(name)?.to.map((target) => [target, [target]])),
     releases: [],
     round: undefined,
   };

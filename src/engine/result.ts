@@ -1,8 +1,8 @@
-import type { Ending } from "../journal/entries.ts";
+import type { Ending, Fragment } from "../journal/entries.ts";
 import type { Fold } from "../journal/fold.ts";
 import type { Message } from "../journal/message.ts";
 import type { Store } from "../journal/store.ts";
-import { thaw } from "../journal/values.ts";
+import { addUsage, noUsage } from "../journal/usage.ts";
 import type { Host, Result, Thread, ThreadView } from "./api.ts";
 import { visible } from "./patch.ts";
 import type { Plan } from "./plan.ts";
@@ -25,21 +25,24 @@ export type Settled = Exclude<Ending, { status: "failed" }>;
 
 const NONE: readonly never[] = Object.freeze([]);
 
+const messageIn = (fragment: Fragment): Message => fragment.message as Message;
+
 /** What a result and a reading of a thread have in common. */
 export function contentsOf(fold: Fold): Pick<ThreadView, "state" | "messages" | "questions"> {
   const state = fold.state();
   const stored = (fold.transcript === undefined ? NONE : (state[fold.transcript] ?? NONE)) as readonly Message[];
-  const cut = fold.fragments.map((fragment) => fragment.message as Message);
+  const { fragments, turn } = fold;
   return {
     state: visible(state),
-    messages: cut.length > 0 ? Object.freeze([...stored, ...cut]) : stored,
-    questions: [...fold.turn.questions.values()],
+    messages: fragments.length > 0 ? Object.freeze([...stored, ...fragments.map(messageIn)]) : stored,
+    questions: turn.questions.size > 0 ? [...turn.questions.values()] : [],
   };
 }
 
 export function resultOf({ plan, thread }: Binding, fold: Fold, ending: Settled): Result {
   const { state, messages, questions } = contentsOf(fold);
   const output = ending.status === "done" ? plan.definition.output(fold.state()) : undefined;
-  const result = { status: ending.status, output, state, messages, questions, usage: thaw(fold.turn.usage), thread };
-  return Object.assign(result, ending) as Result;
+  const usage = addUsage(noUsage(), fold.turn.usage);
+  const result = { status: ending.status, output, state, messages, questions, usage, thread };
+  return (ending.status === "stopped" ? { ...result, ...ending } : result) as Result;
 }

@@ -9,21 +9,27 @@ import type { Plan, Vertex } from "./plan.ts";
 /** Runs the `pick` or the `each` of a node's edge, and checks what it gives. */
 export function chooseRoute(plan: Plan, vertex: Vertex, task: string, state: State): RouteEntry {
   const { to, pick, each } = vertex.edge as Edge;
-  if (each) {
-    const who = `The \`each\` after "${vertex.name}"`;
-    const items: unknown = each(state);
-    if (!Array.isArray(items)) throw new TuttiError("INVALID_ROUTE", `${who} gave ${kindOf(items)}. Give an array.`);
-    return { type: "route", task, to, data: Array.from(items, (item) => toOverlay(plan, item, who)) };
-  }
+  if (each) return { type: "route", task, to, data: overlaysOf(plan, vertex, each(state)) };
   const picked: unknown = pick?.(state);
+  return { type: "route", task, to: vertex.routes.get(picked) ?? targetsOf(vertex, picked) };
+}
+
+function overlaysOf(plan: Plan, vertex: Vertex, items: unknown): State[] {
+  const who = `The \`each\` after "${vertex.name}"`;
+  if (!Array.isArray(items)) throw new TuttiError("INVALID_ROUTE", `${who} gave ${kindOf(items)}. Give an array.`);
+  return Array.from(items, (item) => toOverlay(plan, item, who));
+}
+
+function targetsOf(vertex: Vertex, picked: unknown): string[] {
+  const { to } = vertex.edge as Edge;
   const targets: string[] = Array.isArray(picked) ? [...picked] : [picked];
   for (const target of targets) {
-    if (to.includes(target)) continue;
+    if (vertex.routes.has(target)) continue;
     const given = typeof target === "string" ? `"${target}"` : kindOf(target);
     const message = `The \`pick\` after "${vertex.name}" gave ${given}, which its \`to\` does not list. ${choices(String(target), to)}`;
     throw new TuttiError("INVALID_ROUTE", message);
   }
-  return { type: "route", task, to: targets };
+  return targets;
 }
 
 /** A target that was chosen, and that today's edge no longer has. */

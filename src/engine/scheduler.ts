@@ -1,3 +1,4 @@
+import { pushed } from "../journal/pushed.ts";
 import type { Plan, Vertex } from "./plan.ts";
 
 /** A node that may run now, for the `count`th time, with all that arrived for it. */
@@ -5,6 +6,8 @@ export interface Firing<Arrival> {
   readonly vertex: Vertex;
   readonly count: number;
   readonly arrivals: Arrival[];
+  /** The one that became ready after it. */
+  next: Firing<Arrival> | undefined;
 }
 
 /**
@@ -16,43 +19,49 @@ export interface Firing<Arrival> {
  */
 export class Scheduler<Arrival> {
   private readonly waits: number[];
-  private readonly counts: number[];
+  private readonly counts: (number | undefined)[];
   private readonly arrivals: (Arrival[] | undefined)[];
-  private readonly ready: Firing<Arrival>[] = [];
-  private readonly passed: Vertex[] = [];
-  private taken = 0;
+  /** The two ends of the queue of firings. */
+  private first: Firing<Arrival> | undefined = undefined;
+  private last: Firing<Arrival> | undefined = undefined;
 
-  constructor(plan: Plan) {
-    this.waits = plan.waits.slice();
-    this.counts = plan.waits.map(() => 0);
-    this.arrivals = plan.waits.map(() => undefined);
+  constructor({ waits }: Plan) {
+    this.waits = waits.slice();
+    this.counts = new Array(waits.length);
+    this.arrivals = new Array(waits.length);
   }
 
   /** Notes that `vertex` has finished and leads on to `targets`. Gives false when that ends its branch. */
   finish(vertex: Vertex, targets: readonly string[], arrival: Arrival): boolean {
     let leadsOn = false;
-    for (const name of targets) {
-      const target = vertex.targets.get(name);
+    for (let index = 0; index < targets.length; index++) {
+      const target = vertex.targets.get(targets[index] as string);
       if (!target) continue;
       leadsOn = true;
       const held = this.arrivals[target.index];
-      if (!held) this.arrivals[target.index] = [arrival];
-      else if (held.at(-1) !== arrival) held.push(arrival);
+      if (held?.at(-1) !== arrival) this.arrivals[target.index] = pushed(held, arrival);
     }
-    for (let source: Vertex | undefined = vertex; source; source = this.passed.pop()) {
-      for (const next of source.releases) {
-        const left = (this.waits[next.index] as number) - 1;
-        this.waits[next.index] = left;
-        if (left === 0 && !this.fire(next)) this.passed.push(next);
-      }
-    }
+    this.release(vertex);
     return leadsOn;
   }
 
   next(): Firing<Arrival> | undefined {
-    if (this.taken < this.ready.length) return this.ready[this.taken++];
-    for (; this.taken > 0; this.taken--) this.ready.pop();
-    return undefined;
+    const { first } = this;
+    this.first = first?.next;
+    if (!this.first) this.last = undefined;
+    return first;
+  }
+
+  private release(finished: Vertex): void {
+    let passed: Vertex[] | undefined;
+    for (let source: Vertex | undefined = finished; source; source = passed?.pop()) {
+      for (let index = 0; index < source.releases.length; index++) {
+        const next = source.releases[index] as Vertex;
+        const left = (this.waits[next.index] as number) - 1;
+        this.waits[next.index] = left;
+        if (left === 0 && !this.fire(next)) passed = pushed(passed, next);
+      }
+    }
   }
 
   private fire(reached: Vertex): boolean {
@@ -60,11 +69,16 @@ export class Scheduler<Arrival> {
     if (!arrivals) return false;
     this.arrivals[reached.index] = undefined;
     const { round } = reached;
-    if (round) for (const member of round.waits.keys()) this.waits[member] = round.waits.get(member) as number;
+    for (let index = 0; round && index < round.members.length; index++) {
+      this.waits[round.members[index] as number] = round.waits[index] as number;
+    }
     const vertex = round?.header ?? reached;
-    const count = this.counts[vertex.index] as number;
+    const count = this.counts[vertex.index] ?? 0;
     this.counts[vertex.index] = count + 1;
-    this.ready.push({ vertex, count, arrivals });
+    const firing = { vertex, count, arrivals, next: undefined };
+    if (this.last) this.last.next = firing;
+    else this.first = firing;
+    this.last = firing;
     return true;
   }
 }

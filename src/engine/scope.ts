@@ -15,8 +15,8 @@ export class Scope {
   failing = false;
   /** The recorded calls that its rerun has yet to make. Nothing new starts until it has made them all. */
   unclaimed: Set<string> | undefined = undefined;
-  /** Called when it is aborted, while it can still write. */
-  onAbort: (() => void) | undefined = undefined;
+  /** Told when it is aborted, while it can still write. */
+  onAbort: { aborted(): void } | undefined = undefined;
   /** Called once, when nothing in it has advanced for a turn of the event loop. */
   onQuiet: (() => void) | undefined = undefined;
   private closed = false;
@@ -25,12 +25,19 @@ export class Scope {
   private parked = false;
   private controller: AbortController | undefined = undefined;
   private timer: ReturnType<typeof setTimeout> | undefined = undefined;
-  private watched = false;
+  /** The scopes in it that `abort` must find, as a linked list: the last one made, and its own two neighbours. */
+  private youngest: Scope | undefined = undefined;
+  private older: Scope | undefined = undefined;
+  private younger: Scope | undefined = undefined;
 
   constructor(session: Session, parent: Scope | undefined) {
     this.session = session;
     this.parent = parent;
-    parent?.shift(1, 0);
+    if (!parent) return;
+    this.older = parent.youngest;
+    if (this.older) this.older.younger = this;
+    parent.youngest = this;
+    parent.shift(1, 0);
   }
 
   /** Whether what happens in it still counts. */
@@ -61,16 +68,14 @@ export class Scope {
   get signal(): AbortSignal {
     if (!this.controller) {
       this.controller = new AbortController();
-      if (this.live) this.watch();
-      else this.controller.abort();
+      if (!this.live) this.controller.abort();
     }
     return this.controller.signal;
   }
 
   /** Undefined when new work may start now. Otherwise it settles when new work may, which can be never. */
   admit(): Promise<void> | undefined {
-    if (!this.blocked) return undefined;
-    return new Promise((resolve) => this.session.defer(this, resolve));
+    return this.blocked ? this.session.defer(this) : undefined;
   }
 
   /** Counts as working until `work` settles, and goes no further if it has closed by then. */
@@ -104,7 +109,7 @@ export class Scope {
     this.working += working;
     this.waiting += waiting;
     if (this.closed) return;
-    if (this.onQuiet && this.working === 0) later(() => this.tellQuiet());
+    if (this.onQuiet && this.working === 0) later(this.tellQuiet.bind(this));
     const parked = this.working === 0 && this.waiting > 0 && !this.onQuiet;
     if (parked === this.parked) return;
     this.parked = parked;
@@ -120,8 +125,7 @@ export class Scope {
   /** Calls back after `ms`, unless it has closed by then. */
   after(ms: number, callback: () => void): void {
     clearTimeout(this.timer);
-    this.timer = setTimeout(() => this.live && callback(), Math.min(ms, MAX_DELAY_MS));
-    this.watch();
+    if (this.live) this.timer = setTimeout(() => this.live && callback(), Math.min(ms, MAX_DELAY_MS));
   }
 
   /** Calls back after `seconds`. The time starts over if it is then waiting for a person. */
@@ -129,19 +133,14 @@ export class Scope {
     this.after(seconds * 1000, () => (this.parked ? this.deadline(seconds, callback) : callback()));
   }
 
-  /** Lets `abort` on any scope above find it. */
-  watch(): void {
-    this.watched = true;
-    this.session.watched.add(this);
-  }
-
   /** Closes it without waiting for what runs in it, whose signals abort. */
   abort(reason?: unknown): void {
-    const inside = [...this.session.watched].filter((scope) => scope.within(this));
-    for (const scope of inside) if (scope.live) scope.onAbort?.();
+    const inside = this.affected([]).reverse();
+    for (const scope of inside) if (scope.live) scope.onAbort?.aborted();
+    this.youngest = undefined;
     this.close();
     for (const scope of inside) {
-      scope.unwatch();
+      clearTimeout(scope.timer);
       scope.controller?.abort(reason);
     }
   }
@@ -149,17 +148,24 @@ export class Scope {
   close(): void {
     if (this.closed) return;
     this.closed = true;
-    if (this.watched) this.unwatch();
-    this.parent?.shift(this.parked ? 0 : -1, this.parked ? -1 : 0);
+    if (this.timer) clearTimeout(this.timer);
+    const { parent, older, younger } = this;
+    if (!parent) return;
+    // What it leaves waiting is aborted with the scopes around it, so it stays in their tree.
+    if (!this.youngest) {
+      if (older) older.younger = younger;
+      if (younger) younger.older = older;
+      if (parent.youngest === this) parent.youngest = older;
+      this.older = this.younger = undefined;
+    }
+    parent.shift(this.parked ? 0 : -1, this.parked ? -1 : 0);
   }
 
-  private unwatch(): void {
-    clearTimeout(this.timer);
-    this.session.watched.delete(this);
-  }
-
-  private within(outer: Scope): boolean {
-    return this === outer || (this.parent?.within(outer) ?? false);
+  /** Adds the open scopes in it that have a signal, a timer or something to save, youngest first. */
+  private affected(found: Scope[]): Scope[] {
+    for (let child = this.youngest; child; child = child.older) child.affected(found);
+    if (!this.closed && (this.controller || this.timer || this.onAbort)) found.push(this);
+    return found;
   }
 
   private tellQuiet(): void {

@@ -1,13 +1,16 @@
 import type { Ending, Entry, Fragment, Limits } from "../journal/entries.ts";
 import { storeError, TuttiError } from "../journal/error.ts";
-import type { Log } from "../journal/log.ts";
+import type { Fold } from "../journal/fold.ts";
+import { pushed } from "../journal/pushed.ts";
+import type { Writer } from "../journal/store.ts";
+import type { State } from "../journal/writes.ts";
 import type { Result, ResumeOptions } from "./api.ts";
 import type { Call } from "./call.ts";
 import type { Channel } from "./channel.ts";
 import { Desk } from "./desk.ts";
-import { CANCELLED, close, HandedOver, limitReached } from "./ending.ts";
+import { CANCELLED, close, DONE, HandedOver, limitReached } from "./ending.ts";
 import type { RunEvent } from "./events.ts";
-import type { Hold } from "./hold.ts";
+import type { Journal } from "./hold.ts";
 import { type AllLimits, DEFAULT_LIMITS } from "./limits.ts";
 import { respond } from "./requests.ts";
 import type { Binding, Settled } from "./result.ts";
@@ -27,24 +30,23 @@ const GRACE_MS = 2000;
  * It only replays until `open` accepts it, so a run that is refused has changed nothing. `halt` and `fail` let running
  * work finish, and the run ends once it is quiet. `end` and `abandon` do not wait.
  */
-export class Session {
+export class Session implements Writer {
   readonly binding: Binding;
-  readonly hold: Hold;
-  readonly log: Log;
+  readonly journal: Journal;
+  readonly log: Fold;
   readonly began = Date.now();
   readonly channel: Channel;
   readonly result: Promise<Result>;
   /** Present when the application has registered a tracer. */
   readonly tracing: Tracing | undefined;
   readonly root: Scope = new Scope(this, undefined);
-  readonly desk: Desk = new Desk(this);
-  /** The scopes that have a signal, a timer or something to save when they are aborted. */
-  readonly watched = new Set<Scope>();
+  // Most runs need none of the next four, so each is made on first use.
+  desk: Desk | undefined = undefined;
   /** The tasks that have recorded calls left to make. */
-  readonly replaying = new Set<Task>();
-  readonly fragments: Fragment[] = [];
+  replaying: Set<Task> | undefined = undefined;
+  fragments: Fragment[] | undefined = undefined;
   /** By address, the effects that have started and have no result. */
-  readonly inDoubt = new Map<string, { spec: Call; key: string }>();
+  inDoubt: Map<string, { spec: Call; key: string }> | undefined = undefined;
   limits: AllLimits;
   /** It has been accepted; and that has been committed, so new work may start. */
   opened = false;
@@ -61,20 +63,18 @@ export class Session {
   /** The effect whose function is on the stack. */
   inEffect: Task | undefined = undefined;
   private readonly signal: AbortSignal | undefined;
-  private readonly early: RunEvent[] = [];
-  private deferred: { scope: Scope; resolve(): void }[] = [];
+  private early: RunEvent[] | undefined;
+  private deferred: { scope: Scope; resolve(): void }[] | undefined;
   private readonly newLimits: Limits | undefined;
   private failure: TuttiError | undefined;
   private timer: ReturnType<typeof setTimeout> | undefined;
   private settle!: (result: Promise<Result>) => void;
-  private readonly cancel = (): void => this.end(CANCELLED);
-  private readonly windDown = (): void => void this.fail(new HandedOver(this.binding.id));
-  private readonly onQuiet = (): void => this.decide();
+  private readonly onQuiet = this.decide.bind(this);
 
-  constructor(binding: Binding, hold: Hold, channel: Channel, { limits, signal }: ResumeOptions) {
+  constructor(binding: Binding, journal: Journal, channel: Channel, { limits, signal }: ResumeOptions) {
     this.binding = binding;
-    this.hold = hold;
-    this.log = hold.log;
+    this.journal = journal;
+    this.log = journal.log;
     this.channel = channel;
     this.signal = signal;
     this.newLimits = limits;
@@ -86,10 +86,35 @@ export class Session {
       this.settle = resolve;
     });
     this.tracing = hasTracer() && !binding.host.interceptor ? new Tracing(this) : undefined;
-    hold.listener.writer = { onRequest: (text) => this.onRequest(text), onLost: (error) => this.abandon(error) };
+    journal.listen(this);
     this.root.onQuiet = this.onQuiet;
-    signal?.addEventListener("abort", this.cancel);
-    binding.handOver?.addEventListener("abort", this.windDown);
+    signal?.addEventListener("abort", this);
+    binding.handOver?.addEventListener("abort", this);
+  }
+
+  /** One of its two signals has aborted. */
+  handleEvent(): void {
+    if (this.signal?.aborted) this.end(CANCELLED);
+    else this.fail(new HandedOver(this.binding.id));
+  }
+
+  /** Its own graph has finished. */
+  done(state: State): void {
+    this.log.remember(state);
+    this.end(DONE);
+  }
+
+  failed(error: TuttiError): void {
+    this.abandon(error);
+  }
+
+  onLost(error: TuttiError): void {
+    this.abandon(error);
+  }
+
+  openDesk(): Desk {
+    this.desk ??= new Desk(this);
+    return this.desk;
   }
 
   get listening(): boolean {
@@ -98,7 +123,7 @@ export class Session {
 
   /** Call just before the root graph starts. False when the run is over already. */
   supervise(): boolean {
-    if (this.signal?.aborted) this.cancel();
+    if (this.signal?.aborted) this.end(CANCELLED);
     else this.watchTime();
     return this.root.live;
   }
@@ -107,20 +132,20 @@ export class Session {
   open(): Promise<void> | undefined {
     this.opened = true;
     if (this.newLimits) this.append({ type: "limits", data: this.newLimits });
-    if (this.from > this.log.turn.offset) addNewFields(this.binding.plan, this.hold);
+    if (this.from > this.log.turn.offset) addNewFields(this.binding.plan, this.journal);
     if (this.binding.handOver?.aborted) {
       this.abandon(new HandedOver(this.binding.id));
       return never();
     }
     const committed = this.commit(false);
-    if (committed) return this.root.during(committed).then(() => this.announce());
+    if (committed) return this.root.during(committed).then(this.announce.bind(this));
     this.announce();
     return undefined;
   }
 
   send(event: RunEvent): void {
     if (this.started) this.channel.send(event, "delta" in event ? undefined : this.log.length);
-    else this.early.push(event);
+    else this.early = pushed(this.early, event);
   }
 
   /** Sends an event about what has just been appended, once readers could find that in the store. */
@@ -131,33 +156,32 @@ export class Session {
   }
 
   append(entry: Entry): number {
-    return this.log.append(this.hold.lease, entry);
+    return this.journal.append(entry);
   }
 
   /** If the store fails, the run ends with its error, and this never settles. */
   commit(sync: boolean): Promise<void> | undefined {
-    return this.hold.lease.commit(sync)?.catch((error) => {
-      this.abandon(error);
-      return never();
-    });
+    return this.journal.commit(sync)?.catch(this.refused.bind(this));
   }
 
   /** What must happen between one step and the next: a commit, and room for readers and for the event loop. */
   checkpoint(now: number): Promise<void> | undefined {
     const committed = this.commit(false);
-    if (committed) return this.listening ? committed.then(() => this.channel.backlog()) : committed;
+    if (committed) return this.listening ? committed.then(this.channel.backlog.bind(this.channel)) : committed;
     return this.channel.backlog() ?? giveWay(now);
   }
 
-  /** Calls `resolve` when new work may start in `scope`. */
-  defer(scope: Scope, resolve: () => void): void {
+  /** Settles when new work may start in `scope`. */
+  defer(scope: Scope): Promise<void> {
     scope.block();
-    this.deferred.push({ scope, resolve });
+    return new Promise((resolve) => {
+      this.deferred = pushed(this.deferred, { scope, resolve });
+    });
   }
 
   /** A task has made all its recorded calls. */
   caughtUp(task: Task): void {
-    this.replaying.delete(task);
+    this.replaying?.delete(task);
     this.release();
     this.root.whenQuiet(this.onQuiet);
   }
@@ -182,9 +206,9 @@ export class Session {
   end(ending: Ending, error?: TuttiError): void {
     if (this.closing) return;
     this.closing = true;
-    this.binding.handOver?.removeEventListener("abort", this.windDown);
+    this.binding.handOver?.removeEventListener("abort", this);
     clearTimeout(this.timer);
-    this.signal?.removeEventListener("abort", this.cancel);
+    this.signal?.removeEventListener("abort", this);
     this.settle(close(this, ending, error));
   }
 
@@ -199,19 +223,24 @@ export class Session {
     later(() => this.watchTime());
   }
 
+  private refused(error: TuttiError): Promise<never> {
+    this.abandon(error);
+    return never();
+  }
+
   private watchTime(): void {
     clearTimeout(this.timer);
     if (this.closing || this.limits.seconds === Infinity) return;
     const left = this.limits.seconds * 1000 - this.log.turn.ms - (Date.now() - this.began);
     if (left <= 0) this.end(limitReached("seconds"));
-    else this.timer = setTimeout(() => this.watchTime(), Math.min(left, 60_000));
+    else this.timer = setTimeout(this.watchTime.bind(this), Math.min(left, 60_000));
   }
 
-  private onRequest(text: string): Promise<string | undefined> {
+  onRequest(text: string): Promise<string | undefined> {
     return respond(text, async (body) => {
-      if (this.root.live && body.type === "answer") return this.desk.offer(body, false);
+      if (this.root.live && body.type === "answer") return this.openDesk().offer(body, false);
       const cancelled = this.root.live;
-      this.cancel();
+      this.end(CANCELLED);
       await this.result.catch(() => {});
       return cancelled ? this.log.length - 1 : undefined;
     });
@@ -220,15 +249,15 @@ export class Session {
   announce(): void {
     if (this.started) return;
     this.started = true;
-    const { plan, id } = this.binding;
-    if (this.listening) this.channel.send({ type: "start", path: plan.path, thread: id }, this.from);
-    for (const event of this.early) this.send(event);
+    const { binding } = this;
+    if (this.listening) this.channel.send({ type: "start", path: binding.plan.path, thread: binding.id }, this.from);
+    this.early?.forEach(this.send, this);
     this.release();
   }
 
   private release(): void {
-    this.desk.review();
-    if (!this.started || this.deferred.length === 0) return;
+    this.desk?.review();
+    if (!this.started || !this.deferred) return;
     this.deferred = this.deferred.filter(({ scope, resolve }) => {
       if (!scope.ready) return true;
       scope.unblock();
@@ -239,7 +268,7 @@ export class Session {
 
   /** Nothing can advance. */
   private decide(): void {
-    const behind = [...this.replaying].find((task) => task.live);
+    const behind = [...(this.replaying ?? [])].find((task) => task.live);
     if (this.failure) this.abandon(this.failure);
     else if (behind) {
       this.root.after(GRACE_MS, () => {

@@ -48,13 +48,7 @@ export class Task extends Scope implements Context<State> {
     this.address = address;
     this.state = state;
     this.trace = trace;
-    if (!trace?.children) return;
-    for (const [name, record] of trace.children) {
-      if (record.optional) continue;
-      this.unclaimed ??= new Set();
-      this.unclaimed.add(name);
-    }
-    if (this.unclaimed) this.session.replaying.add(this);
+    if (trace?.children) this.fallBehind(trace.children);
   }
 
   get frame(): Frame {
@@ -78,8 +72,8 @@ export class Task extends Scope implements Context<State> {
   }
 
   get idempotencyKey(): string {
-    const { uid, turnNumber } = this.session.log;
-    return this.trace?.key ?? `${uid}-${fingerprint([turnNumber, this.address])}`;
+    const { journal, log } = this.session;
+    return this.trace?.key ?? `${journal.uid}-${fingerprint([log.turnNumber, this.address])}`;
   }
 
   get effect(): Context["effect"] {
@@ -187,8 +181,9 @@ export class Task extends Scope implements Context<State> {
 
   /** Its step is recorded, so nothing in it can take an answer any more. */
   withdrawQuestions(): void {
-    if (!this.calls) return;
-    for (const call of this.session.log.turn.questions.keys()) {
+    const { questions } = this.session.log.turn;
+    if (!this.calls || questions.size === 0) return;
+    for (const call of questions.keys()) {
       if (call.startsWith(`${this.address}/`)) this.session.append({ type: "withdraw", call });
     }
   }
@@ -219,6 +214,14 @@ export class Task extends Scope implements Context<State> {
   private get ledger(): Ledger {
     this.calls ??= new Ledger(this, this.trace);
     return this.calls;
+  }
+
+  private fallBehind(records: ReadonlyMap<string, Trace>): void {
+    const names = [...records].flatMap(([name, { optional }]) => (optional ? [] : name));
+    if (names.length === 0) return;
+    this.unclaimed = new Set(names);
+    this.session.replaying ??= new Set();
+    this.session.replaying.add(this);
   }
 
   private catchUp(): void {

@@ -3,7 +3,6 @@ import type { StepEntry } from "../journal/entries.ts";
 import { TuttiError } from "../journal/error.ts";
 import { corrupt, Log } from "../journal/log.ts";
 import type { Row, Store, ThreadInfo, ThreadStatus, ThreadSummary } from "../journal/store.ts";
-import { thaw } from "../journal/values.ts";
 import type { Step, ThreadView } from "./api.ts";
 import { assertThreadId, findThread, forget, Hold, withLog } from "./hold.ts";
 import { pause, request } from "./requests.ts";
@@ -103,7 +102,7 @@ export function pageSize(limit: number): number {
 
 function viewOf(log: Log, status: ThreadStatus): ThreadView {
   const ending = log.ending?.status === status ? log.ending : undefined;
-  return { status, ...contentsOf(log), usage: thaw(log.usage), ...ending };
+  return { status, ...contentsOf(log), usage: log.usage, ...ending };
 }
 
 async function findStep(store: Store, { id, length }: ThreadInfo, stepId: string): Promise<number> {

@@ -60,7 +60,8 @@ export function assertKnown(
 ): void {
   if (typeof options !== "object" || options === null)
     throw new TuttiError(code, `${what} takes an object of options.`);
-  for (const key of Object.keys(options)) {
-    if (!known.includes(key)) throw new TuttiError(code, `${what} has no option "${key}". ${choices(key, known)}`);
+  for (const key in options) {
+    if (!known.includes(key) && Object.hasOwn(options, key))
+      throw new TuttiError(code, `${what} has no option "${key}". ${choices(key, known)}`);
   }
 }

@@ -40,15 +40,14 @@ export function meet(
   views: readonly View[],
   settled?: ReadonlySet<string>,
 ): { state: State; results: Write[] } {
-  const { entryAt } = fold;
   const first = views[0] as View;
   const heads = views.map((view) => view.position);
-  const { order, seen } = sinceParting(heads, entryAt);
-  assertNoConflict(order, entryAt, settled);
+  const { order, seen } = sinceParting(heads, fold);
+  assertNoConflict(order, fold, settled);
   const draft = new Draft(first.state(fold, plan));
   const reduced = new Set<string>();
   for (let index = seen; index < order.length; index++) {
-    const { type, data } = entryAt(order[index] as number);
+    const { type, data } = fold.entryAt(order[index] as number);
     const onlyResults = type === "join" || type === "gather";
     for (const write of data) {
       if (onlyResults || write[0] === "reduce") reduced.add(write[1][0] as string);

@@ -2,30 +2,46 @@ import type { Ending, Entry, Fragment, Limits, ListDelta, Question, StateEntry }
 import { UPDATE } from "./entries.ts";
 import { walk } from "./lineage.ts";
 import { Trace } from "./trace.ts";
-import { addUsage, noUsage, type Usage } from "./usage.ts";
+import { addCall, addUsage, noUsage, type Usage } from "./usage.ts";
 import { thaw } from "./values.ts";
-import { Draft, type State, type Write } from "./writes.ts";
+import { Draft, EMPTY, type State, type Write } from "./writes.ts";
 
-const EMPTY: State = Object.freeze({});
+/** Most turns have none of these, and share the empty ones. */
+const NO_QUESTIONS: ReadonlyMap<string, Question> = new Map();
+const NO_LIMITS: Readonly<Limits> = {};
+const NONE: readonly never[] = [];
 
 /** The current turn, which is all that a run needs in detail. */
 export class Turn {
   readonly entries: Entry[] = [];
   /** The position of the first of `entries`. */
   readonly offset: number;
-  /** Open questions, by the address of the call that asks. */
-  readonly questions = new Map<string, Question>();
   /** The positions of edits made by `thread.update`. */
-  readonly updates: number[] = [];
+  updates: readonly number[] = NONE;
   readonly usage: Usage = noUsage();
-  limits: Limits = {};
+  limits = NO_LIMITS;
   steps = 0;
   ms = 0;
+  private asked: Map<string, Question> | undefined;
   private index: Trace | undefined;
   private indexed = 0;
 
   constructor(offset: number) {
     this.offset = offset;
+  }
+
+  /** Open questions, by the address of the call that asks. */
+  get questions(): ReadonlyMap<string, Question> {
+    return this.asked ?? NO_QUESTIONS;
+  }
+
+  ask(call: string, question: Question): void {
+    this.asked ??= new Map();
+    this.asked.set(call, question);
+  }
+
+  settle(call: string): void {
+    this.asked?.delete(call);
   }
 
   /** The turn's records by address. It is built on demand, so a run that is never resumed does not pay for it. */
@@ -45,60 +61,68 @@ export class Fold {
   turn = new Turn(0);
   /** How the last run ended. Undefined while one runs, and after a crash. */
   ending: Ending | undefined;
-  fragments: readonly Fragment[] = [];
+  fragments: readonly Fragment[] = NONE;
   transcript: string | undefined;
   messageCount = 0;
-  usage: Usage = noUsage();
   /** The messages of the latest request in each lane: an entry's `lane`, or else its agent. */
   readonly requests = new Map<string, unknown[]>();
   /** The state at the start of the turn. */
   private before = new Draft(EMPTY);
-  private current: State | undefined;
+  private current: State | undefined = EMPTY;
+  /** The usage of the turns before this one. */
+  private earlier: Usage | undefined;
 
-  readonly entryAt = (position: number): StateEntry => this.turn.entries[position - this.turn.offset] as StateEntry;
+  /** The usage of the whole thread, as a copy. */
+  get usage(): Usage {
+    return addUsage(this.earlier ? thaw(this.earlier) : noUsage(), this.turn.usage);
+  }
+
+  entryAt(position: number): StateEntry {
+    return this.turn.entries[position - this.turn.offset] as StateEntry;
+  }
 
   apply(entry: Entry): number {
-    if (entry.type === "turn") this.beginTurn(entry.transcript);
+    const { type } = entry;
+    if (type === "turn") this.beginTurn(entry.transcript);
     const { turn } = this;
     const position = this.length++;
     turn.entries.push(entry);
-    if (entry.type === "step" && entry.node === UPDATE) turn.updates.push(position);
-    else if (this.ending && entry.type !== "fields") {
+    if (type === "step" && entry.node === UPDATE) turn.updates = [...turn.updates, position];
+    else if (this.ending && type !== "fields") {
       this.ending = undefined;
-      this.fragments = [];
+      this.fragments = NONE;
     }
-    switch (entry.type) {
+    switch (type) {
       case "step":
       case "write":
       case "join":
       case "gather":
-        if (entry.type === "step" && !entry.item && entry.node !== UPDATE) turn.steps++;
+        if (type === "step" && !entry.item && entry.node !== UPDATE) turn.steps++;
         if (entry.nested) break;
         this.current = undefined;
         this.messageCount = this.countAfter(entry.data);
         break;
       case "usage":
-        addUsage(turn.usage, entry.agent, entry.usage);
-        addUsage(this.usage, entry.agent, entry.usage);
+        addCall(turn.usage, entry.agent, entry.usage);
         this.noteRequest(entry.lane ?? entry.agent, entry.data);
         break;
       case "question":
-        turn.questions.set(entry.call, entry.data);
+        turn.ask(entry.call, entry.data);
         break;
       case "answer":
       case "withdraw":
-        turn.questions.delete(entry.call);
+        turn.settle(entry.call);
         break;
       case "fields":
-        for (const write of entry.data) this.before.apply(write);
+        this.before.applyAll(entry.data);
         this.current = undefined;
         break;
       case "limits":
-        turn.limits = { ...turn.limits, ...entry.data };
+        turn.limits = turn.limits === NO_LIMITS ? entry.data : { ...turn.limits, ...entry.data };
         break;
       case "end":
         this.ending = entry.ending;
-        this.fragments = entry.data ?? [];
+        this.fragments = entry.data ?? NONE;
         turn.ms += entry.ms;
         break;
       case "snapshot":
@@ -106,7 +130,7 @@ export class Fold {
         this.turnNumber = entry.turn;
         this.current = entry.data.state;
         this.before = new Draft(entry.data.state);
-        this.usage = thaw(entry.data.usage);
+        this.earlier = thaw(entry.data.usage);
         this.requests.clear();
     }
     return position;
@@ -116,7 +140,8 @@ export class Fold {
   countAfter(writes: readonly Write[]): number {
     let count = this.messageCount;
     if (this.transcript === undefined) return count;
-    for (const [op, path, value] of writes) {
+    for (let index = 0; index < writes.length; index++) {
+      const { 0: op, 1: path, 2: value } = writes[index] as Write;
       if (path[0] === this.transcript) count = (op === "append" ? count : 0) + (value as unknown[]).length;
     }
     return count;
@@ -159,38 +184,44 @@ export class Fold {
 
   /** How `messages` differ from the lane's previous request. Usually they only add to it. */
   requestDelta(lane: string, messages: readonly unknown[]): ListDelta {
-    const previous = this.requests.get(lane) ?? [];
+    const previous: readonly unknown[] = this.requests.get(lane) ?? NONE;
     const skip = Math.max(0, previous.indexOf(messages[0]));
     let keep = 0;
     while (keep < messages.length && previous[skip + keep] === messages[keep]) keep++;
-    const add: unknown[] = [];
-    for (let index = keep; index < messages.length; index++) add.push(messages[index]);
+    const add = new Array<unknown>(messages.length - keep);
+    for (let index = 0; index < add.length; index++) add[index] = messages[keep + index];
     return { skip, keep, add };
   }
 
   private noteRequest(lane: string, { skip, keep, add }: ListDelta): void {
-    const messages = this.requests.get(lane) ?? [];
-    messages.length = skip + keep;
+    let messages = this.requests.get(lane);
+    if (!messages) {
+      messages = [];
+      this.requests.set(lane, messages);
+    }
+    if (messages.length !== skip + keep) messages.length = skip + keep;
     if (skip > 0) messages.splice(0, skip);
-    for (const message of add) messages.push(message);
-    this.requests.set(lane, messages);
+    for (let index = 0; index < add.length; index++) messages.push(add[index]);
   }
 
   private beginTurn(transcript: string | undefined): void {
-    // One draft runs through all the turns of a load, so a transcript is not copied once for each.
-    if (this.current) this.before = new Draft(this.current);
-    else this.replay(this.heads(), this.before);
-    this.turn = new Turn(this.length);
+    if (this.turn.entries.length > 0) this.endTurn();
     this.turnNumber++;
     this.transcript = transcript;
     const messages = transcript === undefined ? undefined : this.before.get(transcript);
     this.messageCount = Array.isArray(messages) ? messages.length : 0;
   }
 
+  private endTurn(): void {
+    // One draft runs through all the turns of a load, so a transcript is not copied once for each.
+    if (this.current) this.before = new Draft(this.current);
+    else this.replay(this.heads(), this.before);
+    this.earlier = addUsage(this.earlier ?? noUsage(), this.turn.usage);
+    this.turn = new Turn(this.length);
+  }
+
   private replay(heads: readonly number[], draft: Draft): Draft {
-    for (const position of walk(heads, this.entryAt)) {
-      for (const write of this.entryAt(position).data) draft.apply(write);
-    }
+    for (const position of walk(heads, this)) draft.applyAll(this.entryAt(position).data);
     return draft;
   }
 }

@@ -2,9 +2,8 @@ import { Codec } from "./codec.ts";
 import type { Entry } from "./entries.ts";
 import { messageOf, TuttiError } from "./error.ts";
 import { Fold } from "./fold.ts";
-import { decodeEntry, encodeEntry } from "./rows.ts";
+import { decodeEntry, encodeEntry, kindOf } from "./rows.ts";
 import type { Lease, Row, Store, ThreadInfo } from "./store.ts";
-import { thaw } from "./values.ts";
 
 /** A snapshot is worth its space once the entries since the last one are this many times the size of the state. */
 const SNAPSHOT_RATIO = 4;
@@ -50,17 +49,16 @@ export class Log extends Fold {
   }
 
   append(lease: Lease, entry: Entry): number {
-    const kind = entry.type === "step" ? "step" : "other";
     const data = this.store.keepsObjects ? entry : encodeEntry(entry, this.codec);
     if (typeof data === "string") this.bytes += data.length;
-    lease.append({ kind, data });
+    lease.append({ kind: kindOf(entry), data });
     return this.apply(entry);
   }
 
   /** Call between turns. A thread whose state keeps pace with its log, as a chat's does, never gets a snapshot. */
   snapshotIfDue(lease: Lease): void {
     if (this.bytes < this.nextSnapshotCheck) return;
-    const data = { state: this.state(), usage: thaw(this.usage) };
+    const data = { state: this.state(), usage: this.usage };
     const entry: Entry = { type: "snapshot", turn: this.turnNumber, data };
     const codec = new Codec(true);
     const text = encodeEntry(entry, codec);

@@ -2,6 +2,7 @@
 import type { Codec } from "./codec.ts";
 import type { Entry } from "./entries.ts";
 import { equal } from "./equal.ts";
+import type { Row } from "./store.ts";
 import { type Plain, seal } from "./values.ts";
 
 /** What most turns say, by type of entry. A row leaves these members out, and has null where one is absent. */
@@ -18,6 +19,8 @@ const USUAL = new Map<unknown, Plain>(
     ),
   ),
 );
+
+export const kindOf = ({ type }: Entry): Row["kind"] => (type === "step" || type === "snapshot" ? type : "other");
 
 export function encodeEntry(entry: Entry, codec: Codec): string {
   const row: Plain = { ...entry };

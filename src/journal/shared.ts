@@ -11,16 +11,28 @@ class Itself {
   }
 }
 
+/** One value that a `Memo` keeps on a shared object. An object has few, so they form a list. */
+interface Note {
+  readonly memo: object;
+  value: unknown;
+  readonly next: Note | undefined;
+}
+
 class Mark extends Itself {
-  #notes: unknown[] | undefined;
+  #notes: Note | undefined;
 
   static isOn(target: object): boolean {
     return #notes in target;
   }
 
-  static notesOf(target: object, create: boolean): unknown[] | undefined {
-    if (create) (target as Mark).#notes ??= [];
-    return (target as Mark).#notes;
+  static noteOn(target: object, memo: object): Note | undefined {
+    let note = (target as Mark).#notes;
+    while (note && note.memo !== memo) note = note.next;
+    return note;
+  }
+
+  static addNote(target: object, memo: object, value: unknown): void {
+    (target as Mark).#notes = { memo, value, next: (target as Mark).#notes };
   }
 }
 
@@ -29,19 +41,18 @@ export const isShared: (value: object) => boolean = Mark.isOn;
 /** Marks a new object, before it is frozen. All that it holds must be sealed. */
 export const markShared = <T extends object>(target: T): T => new Mark(target) as unknown as T;
 
-let memos = 0;
-
 /** A `WeakMap` for what is worked out from messages, which keeps its values on those that are shared. */
 export class Memo<Value> {
-  private readonly slot = memos++;
   private readonly others = new WeakMap<object, Value | undefined>();
 
   get(key: object): Value | undefined {
-    return isShared(key) ? (Mark.notesOf(key, false)?.[this.slot] as Value | undefined) : this.others.get(key);
+    return isShared(key) ? (Mark.noteOn(key, this)?.value as Value | undefined) : this.others.get(key);
   }
 
   set(key: object, value: Value | undefined): void {
-    if (isShared(key)) (Mark.notesOf(key, true) as unknown[])[this.slot] = value;
-    else this.others.set(key, value);
+    if (!isShared(key)) return void this.others.set(key, value);
+    const note = Mark.noteOn(key, this);
+    if (note) note.value = value;
+    else Mark.addNote(key, this, value);
   }
 }

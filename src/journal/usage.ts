@@ -37,19 +37,41 @@ const nothing = (): Spend => ({
   costUsd: 0,
 });
 
-export const noUsage = (): Usage => Object.assign(nothing(), { byAgent: {} });
+export const noUsage = (): Usage => ({
+  modelCalls: 0,
+  inputTokens: 0,
+  outputTokens: 0,
+  cachedTokens: 0,
+  reasoningTokens: 0,
+  costUsd: 0,
+  byAgent: {},
+});
 
-export function addUsage(usage: Usage, agent: string, call: CallUsage): void {
-  if (!Object.hasOwn(usage.byAgent, agent)) put(usage.byAgent, agent, nothing());
-  add(usage, call);
-  add(usage.byAgent[agent] as Spend, call);
+export function addCall(usage: Usage, agent: string, call: CallUsage): void {
+  add(usage, 1, call);
+  add(shareOf(usage, agent), 1, call);
 }
 
-function add(spend: Spend, call: CallUsage): void {
-  spend.modelCalls++;
-  spend.inputTokens += call.inputTokens;
-  spend.outputTokens += call.outputTokens;
-  spend.cachedTokens += call.cachedTokens ?? 0;
-  spend.reasoningTokens += call.reasoningTokens ?? 0;
-  spend.costUsd += call.costUsd ?? 0;
+/** Adds `more` to `usage`, and gives that. */
+export function addUsage(usage: Usage, more: Usage): Usage {
+  add(usage, more.modelCalls, more);
+  for (const agent of Object.keys(more.byAgent)) {
+    const spend = more.byAgent[agent] as Spend;
+    add(shareOf(usage, agent), spend.modelCalls, spend);
+  }
+  return usage;
+}
+
+function shareOf({ byAgent }: Usage, agent: string): Spend {
+  if (!Object.hasOwn(byAgent, agent)) put(byAgent, agent, nothing());
+  return byAgent[agent] as Spend;
+}
+
+function add(spend: Spend, calls: number, more: CallUsage): void {
+  spend.modelCalls += calls;
+  spend.inputTokens += more.inputTokens;
+  spend.outputTokens += more.outputTokens;
+  spend.cachedTokens += more.cachedTokens ?? 0;
+  spend.reasoningTokens += more.reasoningTokens ?? 0;
+  spend.costUsd += more.costUsd ?? 0;
 }

@@ -7,6 +7,10 @@ const MAX_PARTS = 10_000_000;
 
 export type Plain = Record<string, unknown>;
 
+/** For a `for…in` loop, which needs no list of keys. V8 answers this form there for free, and `Object.hasOwn` not. */
+export const isOwn = Object.prototype.hasOwnProperty;
+const isEnumerable = Object.prototype.propertyIsEnumerable;
+
 /** Looks at the length of the prototype chain, so that objects from another realm count too. */
 export function isPlain(value: unknown): value is Plain {
   if (typeof value !== "object" || value === null) return false;
@@ -42,6 +46,14 @@ export function seal<T>(value: T, label: string, marked = false): T {
 
 /** Seals a value, and marks it as one that is stored once. */
 export const share = <T>(value: T, label: string): T => seal(value, label, true);
+
+/** Seals what `JSON.parse` has just made, which needs no copy and no check. */
+export function sealJson<T>(value: T): T {
+  if (typeof value !== "object" || value === null) return value;
+  if (Array.isArray(value)) value.forEach(sealJson);
+  else for (const key in value) if (isOwn.call(value, key)) sealJson(value[key]);
+  return Object.freeze(value);
+}
 
 /** A copy of a sealed value that its receiver may change. */
 export function thaw<T>(value: T): T {
@@ -98,16 +110,15 @@ function copyArray(source: unknown[], depth: number, freeze: boolean): unknown[]
 function copyObject(source: Plain, depth: number, freeze: boolean): Plain {
   const result: Plain = Object.getPrototypeOf(source) === null ? Object.create(null) : {};
   // Looking for symbols is the slowest part of a copy, and a sealed value has none.
-  for (const symbol of freeze ? Object.getOwnPropertySymbols(source) : []) {
-    if (Object.prototype.propertyIsEnumerable.call(source, symbol)) throw new Refusal("an object with a symbol key");
+  if (freeze && Object.getOwnPropertySymbols(source).some(isEnumerable, source)) {
+    throw new Refusal("an object with a symbol key");
   }
-  for (const key of Object.keys(source)) {
-    try {
-      put(result, key, copy(source[key], depth, freeze));
-    } catch (thrown) {
-      if (thrown instanceof Refusal) thrown.path.push(key);
-      throw thrown;
-    }
+  let key = "";
+  try {
+    for (key in source) if (isOwn.call(source, key)) put(result, key, copy(source[key], depth, freeze));
+  } catch (thrown) {
+    if (thrown instanceof Refusal) thrown.path.push(key);
+    throw thrown;
   }
   return result;
 }

@@ -1,7 +1,10 @@
+import { pushed } from "./pushed.ts";
 import { isPlain, type Plain, put } from "./values.ts";
 
 /** A frozen state: field names to sealed values. */
 export type State = Readonly<Plain>;
+
+export const EMPTY: State = Object.freeze({});
 
 /**
  * One change to the state, in a form that can be applied without the user's code. `set` and `replace` both overwrite,
@@ -43,15 +46,18 @@ export class Draft {
     else if (op === "add") put(parent, key, ((parent[key] as number | undefined) ?? 0) + (value as number));
     else if (op === "delete") delete parent[key];
     else if (op === "append") this.append(parent, key, value as unknown[]);
-    else {
-      const target = this.child(parent, key);
-      for (const [name, item] of Object.entries(value as Plain)) put(target, name, item);
-    }
+    else merge(this.child(parent, key), value as Plain);
+  }
+
+  applyAll(writes: readonly Write[]): this {
+    for (let index = 0; index < writes.length; index++) this.apply(writes[index] as Write);
+    return this;
   }
 
   /** The state so far. The draft can go on from it. */
   finish(): State {
-    if (this.copies) for (const copy of this.copies) Object.freeze(copy);
+    const { copies } = this;
+    if (copies) for (let index = 0; index < copies.length; index++) Object.freeze(copies[index]);
     if (this.ownsRoot) Object.freeze(this.root);
     this.copies = undefined;
     this.ownsRoot = false;
@@ -76,8 +82,11 @@ export class Draft {
   }
 
   private own<Copy extends object>(copy: Copy): Copy {
-    if (this.copies) this.copies.push(copy);
-    else this.copies = [copy];
+    this.copies = pushed(this.copies, copy);
     return copy;
   }
+}
+
+function merge(target: Plain, source: Plain): void {
+  for (const name of Object.keys(source)) put(target, name, source[name]);
 }

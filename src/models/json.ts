@@ -1,4 +1,4 @@
-import { put } from "../journal/values.ts";
+import { isOwn, put } from "../journal/values.ts";
 
 /** How much of a tool's result a model is shown, unless the tool says otherwise. */
 const MAX_RESULT_CHARS = 50_000;
@@ -17,9 +17,9 @@ export function jsonable(value: unknown): unknown {
   if (value instanceof Date || value instanceof URL) return value.toJSON();
   if (value instanceof RegExp) return String(value);
   const copy: Record<string, unknown> = {};
-  for (const key of Object.keys(value)) {
+  for (const key in value) {
     const item = (value as Record<string, unknown>)[key];
-    if (item !== undefined) put(copy, key.toWellFormed(), jsonable(item));
+    if (item !== undefined && isOwn.call(value, key)) put(copy, key.toWellFormed(), jsonable(item));
   }
   return copy;
 }

@@ -55,8 +55,11 @@ export class Models {
   /** One reply, after as many retries and fallbacks as it takes. */
   call(request: ModelRequest, hooks: CallHooks): Promise<Reply> {
     const route = this.#ready(request.model);
-    if (route) return callModel(route, request, hooks);
-    return this.#route<WireModel>(request.model, "languageModel").then((found) => callModel(found, request, hooks));
+    return route ? callModel(route, request, hooks) : this.#findAndCall(request, hooks);
+  }
+
+  async #findAndCall(request: ModelRequest, hooks: CallHooks): Promise<Reply> {
+    return callModel(await this.#route<WireModel>(request.model, "languageModel"), request, hooks);
   }
 
   /** Whether there is a model for a request that names none. */
@@ -166,6 +169,9 @@ export class Models {
 
 function smallestWindow(route: Route): number | undefined {
   let least: number | undefined;
-  for (const { contextWindow } of route) if (contextWindow) least = Math.min(contextWindow, least ?? Infinity);
+  for (let index = 0; index < route.length; index++) {
+    const window = route[index]?.contextWindow;
+    if (window && window < (least ?? Infinity)) least = window;
+  }
   return least;
 }

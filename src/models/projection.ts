@@ -1,4 +1,5 @@
 import type { AssistantMessage, Message, ToolCall, ToolMessage } from "../journal/message.ts";
+import { pushed } from "../journal/pushed.ts";
 import { Memo } from "../journal/shared.ts";
 import { isPlain } from "../journal/values.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -27,7 +28,9 @@ export interface View {
 /** The settled part of a view, which later calls extend. */
 interface Projection extends View {
   readonly viewer: Viewer;
-  readonly seen: Message[];
+  /** It has seen the first `length` of these. */
+  messages: readonly Message[];
+  length: number;
   readonly callIds: Set<string>;
 }
 
@@ -45,16 +48,16 @@ const projections = new Memo<Projection[]>();
  */
 export function project(messages: readonly Message[], viewer: Viewer): View {
   const projection = takeProjection(messages, viewer);
-  const { seen } = projection;
-  let start = seen.length;
+  let start = projection.length;
   let end = start;
   for (; start < messages.length; start = end) {
     end = unitEnd(messages, start);
     // The last unit may yet gain results, or be a passing prompt that the next call does not have.
     if (end === messages.length && !isAnswered(messages, start, end)) break;
     addUnit(projection, projection.callIds, messages, start, end, viewer);
-    for (let index = start; index < end; index++) seen.push(messages[index] as Message);
   }
+  projection.messages = messages;
+  projection.length = start;
   keepProjection(projection);
 
   const view = { prompt: projection.prompt.slice(), system: projection.system };
@@ -69,23 +72,25 @@ export function project(messages: readonly Message[], viewer: Viewer): View {
 function takeProjection(messages: readonly Message[], viewer: Viewer): Projection {
   for (let index = messages.length - 1; index >= 0; index--) {
     const kept = projections.get(messages[index] as Message);
-    const at = kept ? kept.findIndex((each) => isSameViewer(each.viewer, viewer)) : -1;
+    const at = kept ? kept.findIndex(isSeenBy, viewer) : -1;
     if (!kept || at < 0) continue;
     const projection = kept[at] as Projection;
     if (kept.length === 1) projections.set(messages[index] as Message, undefined);
     else kept.splice(at, 1);
-    if (startsWith(messages, projection.seen)) return projection;
+    if (startsWith(messages, projection)) return projection;
     break;
   }
-  return { viewer, seen: [], prompt: [], system: "", callIds: new Set() };
+  return { viewer, messages, length: 0, prompt: [], system: "", callIds: new Set() };
 }
 
 function keepProjection(projection: Projection): void {
-  const last = projection.seen.at(-1);
-  if (!last) return;
-  const kept = projections.get(last);
-  if (kept) kept.push(projection);
-  else projections.set(last, [projection]);
+  if (projection.length === 0) return;
+  const last = projection.messages[projection.length - 1] as Message;
+  projections.set(last, pushed(projections.get(last), projection));
+}
+
+function isSeenBy(this: Viewer, { viewer }: Projection): boolean {
+  return isSameViewer(viewer, this);
 }
 
 const isSameViewer = (a: Viewer, b: Viewer): boolean =>
@@ -96,8 +101,8 @@ const isSameViewer = (a: Viewer, b: Viewer): boolean =>
   a.tools.key === b.tools.key &&
   a.bare === b.bare;
 
-function startsWith(messages: readonly Message[], head: readonly Message[]): boolean {
-  for (let index = 0; index < head.length; index++) if (messages[index] !== head[index]) return false;
+function startsWith(messages: readonly Message[], { messages: head, length }: Projection): boolean {
+  for (let index = 0; index < length; index++) if (messages[index] !== head[index]) return false;
   return true;
 }
 
@@ -142,11 +147,7 @@ function addUnit(
   const { agent, endpoint } = viewer;
   if (message.role === "system") view.system = paragraphs(view.system, message.content);
   else if (message.role === "assistant" && (message.author ?? agent) === agent) {
-    const results: ToolMessage[] = [];
-    for (let index = start + 1; index < end; index++) {
-      if (messages[index]?.role === "tool") results.push(messages[index] as ToolMessage);
-    }
-    addReply(view.prompt, callIds, message, results, viewer);
+    addReply(view.prompt, callIds, message, messages.slice(start + 1, end), viewer);
   } else if (message.role !== "tool") {
     const content = userParts(message, agent, (endpoint.model.specificationVersion as string) === "v4");
     if (content.length > 0) view.prompt.push({ role: "user", content });
@@ -164,28 +165,26 @@ function addReply(
   prompt: WireMessage[],
   callIds: Set<string>,
   message: AssistantMessage,
-  unclaimed: (ToolMessage | undefined)[],
+  following: (Message | undefined)[],
   { endpoint, tools, bare }: Viewer,
 ): void {
-  const calls: ReplyParts = [];
-  const results: WireToolResult[] = [];
   const { toolCalls = [] } = message;
+  const calls: ReplyParts = new Array(toolCalls.length);
+  const results = new Array<WireToolResult>(toolCalls.length);
   for (let index = 0; index < toolCalls.length; index++) {
     const { id, name, input } = toolCalls[index] as ToolCall;
     const toolCallId = claimId(id, callIds, endpoint.dialect.callId);
     const toolName = wireName(name);
     const treatment = tools.treatments.get(toolName);
     const object = isPlain(input) && !treatment?.wrapped ? input : { value: input };
-    calls.push({ type: "tool-call", toolCallId, toolName, input: jsonable(object) });
+    calls[index] = { type: "tool-call", toolCallId, toolName, input: jsonable(object) };
 
-    const at = unclaimed[index]?.toolCallId === id ? index : unclaimed.findIndex((each) => each?.toolCallId === id);
-    const result = at < 0 ? undefined : unclaimed[at];
-    if (result) unclaimed[at] = undefined;
+    const result = claimResult(id, following, index);
     const value = result
       ? paragraphs(result.note ?? "", resultText(result.content, treatment?.maxResultChars))
       : NO_RESULT;
     const type = !result || result.isError ? "error-text" : "text";
-    results.push({ type: "tool-result", toolCallId, toolName, output: { type, value } });
+    results[index] = { type: "tool-result", toolCallId, toolName, output: { type, value } };
   }
   const restored = message.native && !bare ? restore(message, calls, endpoint) : undefined;
   const text = message.content.toWellFormed();
@@ -195,6 +194,18 @@ function addReply(
   prompt.push({ role: "assistant", content: restored ?? calls });
   if (results.length > 0) prompt.push({ role: "tool", content: results });
 }
+
+/** Takes a call's result out of the messages that follow its reply. It is `usually` at its call's own place. */
+function claimResult(id: string, following: (Message | undefined)[], usually: number): ToolMessage | undefined {
+  let at = usually;
+  if (!answers(following[at], id)) for (at = 0; at < following.length && !answers(following[at], id); ) at++;
+  const result = following[at] as ToolMessage | undefined;
+  if (result) following[at] = undefined;
+  return result;
+}
+
+const answers = (message: Message | undefined, id: string): boolean =>
+  message?.role === "tool" && message.toolCallId === id;
 
 /** Keeps an id that the provider takes and the view does not have yet. A new one suits every provider. */
 function claimId(id: string, taken: Set<string>, valid: RegExp): string {

@@ -1,6 +1,9 @@
 import { fromBase64 } from "../journal/base64.ts";
 import type { AssistantMessage, FilePart, HostedCall, Source, ToolCall } from "../journal/message.ts";
+import { pushed } from "../journal/pushed.ts";
+import { markShared } from "../journal/shared.ts";
 import type { CallUsage } from "../journal/usage.ts";
+import { seal, sealJson } from "../journal/values.ts";
 import type { Endpoint } from "./endpoint.ts";
 import { jsonable } from "./json.ts";
 import { nativeOf } from "./native.ts";
@@ -15,7 +18,7 @@ type Part<T> = Extract<WireContent, { type: T }>;
 /** Well inside what the journal stores. */
 const MAX_DEPTH = 100;
 
-/** Turns what a provider answered into a message of the transcript. */
+/** Turns what a provider answered into a sealed message of the transcript. */
 export function replyOf(
   { content, finishReason }: Pick<WireResult, "content" | "finishReason">,
   author: string,
@@ -26,16 +29,18 @@ export function replyOf(
   const message: Draft = { role: "assistant", content: "", author, usage, model: endpoint.label };
   let calls: ToolCall[] | undefined;
   let plain = true;
-  for (const part of content) {
+  for (let index = 0; index < content.length; index++) {
+    const part = content[index] as WireContent;
     if (part.providerMetadata) plain = false;
     if (part.type === "text") message.content += part.text;
-    else if (part.type === "tool-call" && !part.providerExecuted) {
-      calls ??= [];
-      calls.push(callOf(part, calls, tools));
-    } else plain = false;
+    else if (part.type === "tool-call" && !part.providerExecuted) calls = pushed(calls, callOf(part, calls, tools));
+    else plain = false;
   }
-  if (calls) message.toolCalls = calls;
+  if (calls) message.toolCalls = Object.freeze(calls);
   if (!plain) addExtras(message, content, endpoint);
+  // All its parts are new and sealed, so the journal need not copy it.
+  Object.freeze(usage);
+  Object.freeze(markShared(message));
   // Anthropic pauses a long run of hosted tools, and what it has written by then is no finished answer.
   const reason = finishReason?.raw === "pause_turn" ? "length" : finishReason?.unified;
   const finish = reason === "length" ? reason : reason === "content-filter" ? "refused" : calls ? "tool-calls" : "stop";
@@ -49,14 +54,24 @@ export function unwrapReply(reply: Reply): Reply {
   return value === written ? reply : { ...reply, message: { ...reply.message, content: JSON.stringify(value) } };
 }
 
-function callOf({ toolCallId, toolName, input }: Part<"tool-call">, earlier: ToolCall[], tools: WireTools): ToolCall {
+function callOf(
+  { toolCallId, toolName, input }: Part<"tool-call">,
+  earlier: ToolCall[] | undefined,
+  tools: WireTools,
+): ToolCall {
   // Some servers send no ids, or the same one for every call.
   let id = toolCallId || "call";
-  while (earlier.some((call) => call.id === id)) id += `_${earlier.length}`;
+  while (earlier && hasId(earlier, id)) id += `_${earlier.length}`;
   const treatment = tools.treatments.get(toolName);
-  const value = parseInput(input);
-  return { id, name: treatment?.name ?? toolName ?? "", input: treatment?.wrapped ? unwrap(value) : value };
+  const value = sealJson(parseInput(input));
+  return Object.freeze({
+    id,
+    name: treatment?.name ?? toolName ?? "",
+    input: treatment?.wrapped ? unwrap(value) : value,
+  });
 }
+
+const hasId = (calls: readonly ToolCall[], id: string): boolean => calls.some((call) => call.id === id);
 
 const parseInput = (text: string | undefined): unknown => (text?.trim() ? parse(text) : {});
 
@@ -93,11 +108,11 @@ function addExtras(message: Draft, content: readonly WireContent[], endpoint: En
       if (call) hosted.set(call.id, { ...call, result: hostedResult(part, files) });
     }
   }
-  if (hosted.size > 0) message.hostedCalls = [...hosted.values()];
-  if (sources.size > 0) message.sources = [...sources.values()];
-  if (files.length > 0) message.files = files;
+  if (hosted.size > 0) message.hostedCalls = seal([...hosted.values()], "The reply's hosted calls");
+  if (sources.size > 0) message.sources = sealJson([...sources.values()]);
+  if (files.length > 0) message.files = seal(files, "The reply's files");
   const native = nativeOf(content, endpoint);
-  if (native) message.native = native;
+  if (native) message.native = seal(native, "The reply");
 }
 
 /** OpenAI's image tool gives its picture as text in its result, and it belongs with the files. */

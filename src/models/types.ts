@@ -103,7 +103,7 @@ export interface ModelRequest {
   /** Whose view of `messages` the model gets, and the author of the reply. */
   readonly agent: string;
   readonly instructions?: string | undefined;
-  /** A message never changes once it has been sent, because its projection is kept. */
+  /** Neither the list nor a message changes once it has been sent, because their projection is kept. */
   readonly messages: readonly Message[];
   /** The same array on each call saves converting it again. */
   readonly tools?: readonly ToolSpec[] | undefined;
@@ -126,7 +126,11 @@ export interface CallHooks {
   /** Called once for each attempt that cost something. */
   spent(usage: CallUsage): void;
   /** Hands over a view of the attempt in flight, for a cancel to record, and takes it back afterwards. */
-  inFlight(partial: (() => { text: string; usage: CallUsage }) | undefined): void;
+  inFlight(attempt: InFlight | undefined): void;
+}
+
+export interface InFlight {
+  soFar(): { text: string; usage: CallUsage };
 }
 
 /** What a model answered, and why it stopped. */

@@ -1,4 +1,4 @@
-import type { AssistantMessage, FilePart, UserMessage } from "../journal/message.ts";
+import type { AssistantMessage, FilePart, TextPart, UserMessage } from "../journal/message.ts";
 import { isText } from "./tokens.ts";
 import type { WireMessage } from "./wire.ts";
 
@@ -17,28 +17,36 @@ const quoted = (name: string): string => JSON.stringify(name).replaceAll("<", "\
  */
 export function userParts(message: UserMessage | AssistantMessage, agent: string, tagged: boolean): UserParts {
   const { content, author = agent } = message;
-  const parts: UserParts = [];
-  const say = (text: string): void => {
-    if (text.trim() === "") return;
-    const safe = defused(text);
-    parts.push({ type: "text", text: author === agent ? safe : `<said by=${quoted(author)}>\n${safe}\n</said>` });
-  };
-  const show = (file: FilePart): void => {
-    const { mediaType, data, filename } = file;
-    // Every model reads text, while few providers take a text file.
-    if (data instanceof URL || mediaType.startsWith("image/") || !isText(mediaType)) parts.push(filePart(file, tagged));
-    else say(`File ${JSON.stringify(filename ?? mediaType)}:\n${new TextDecoder().decode(data)}`);
-  };
-  if (typeof content === "string") say(content);
-  else if (content.every((part) => part.type === "text")) say(content.map(({ text }) => text).join("\n"));
-  else for (const part of content) part.type === "text" ? say(part.text) : show(part);
-  // A model may make a file of any type and size, and one that the reader's provider refuses would end the thread.
-  for (const file of (message.role === "assistant" && message.files) || []) {
-    if (file.mediaType.startsWith("image/")) show(file);
-    else say(`Made the file ${JSON.stringify(file.filename ?? file.mediaType)}.`);
-  }
-  return parts;
+  const by = author === agent ? undefined : author;
+  const parts = typeof content === "string" ? said(content, by) : mixed(content, by, tagged);
+  return message.role === "assistant" && message.files ? parts.concat(made(message.files, by, tagged)) : parts;
 }
+
+function said(text: string, by: string | undefined): UserParts {
+  if (text.trim() === "") return [];
+  const safe = defused(text);
+  return [{ type: "text", text: by === undefined ? safe : `<said by=${quoted(by)}>\n${safe}\n</said>` }];
+}
+
+function mixed(content: readonly (TextPart | FilePart)[], by: string | undefined, tagged: boolean): UserParts {
+  if (content.every((part) => part.type === "text")) return said(content.map(({ text }) => text).join("\n"), by);
+  return content.flatMap((part) => (part.type === "text" ? said(part.text, by) : shown(part, by, tagged)));
+}
+
+/** Every model reads text, while few providers take a text file. */
+function shown(file: FilePart, by: string | undefined, tagged: boolean): UserParts {
+  const { mediaType, data, filename } = file;
+  if (data instanceof URL || mediaType.startsWith("image/") || !isText(mediaType)) return [filePart(file, tagged)];
+  return said(`File ${JSON.stringify(filename ?? mediaType)}:\n${new TextDecoder().decode(data)}`, by);
+}
+
+/** A model may make a file of any type and size, and one that the reader's provider refuses would end the thread. */
+const made = (files: readonly FilePart[], by: string | undefined, tagged: boolean): UserParts =>
+  files.flatMap((file) =>
+    file.mediaType.startsWith("image/")
+      ? shown(file, by, tagged)
+      : said(`Made the file ${JSON.stringify(file.filename ?? file.mediaType)}.`, by),
+  );
 
 function filePart({ mediaType, data, filename }: FilePart, tagged: boolean): UserParts[number] {
   const v4 = data instanceof URL ? { type: "url", url: data } : { type: "data", data };

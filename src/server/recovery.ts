@@ -109,7 +109,7 @@ async function giveUp(store: Store, thread: ThreadInfo): Promise<void> {
     `The server's process ended ${MAX_TRIES + 1} times in a row at the same point of this run. Look in its log for ` +
     "code that exits, throws outside a promise or runs out of memory. Fix it, then resume the thread.";
   const error = new TuttiError("WORKER_DIED", message);
-  hold.log.append(hold.lease, { type: "end", ending: { status: "failed", error: storeError(error) }, ms: 0 });
+  hold.append({ type: "end", ending: { status: "failed", error: storeError(error) }, ms: 0 });
   await hold.release("failed");
   noteTries(store, thread, 0);
   throw error;

@@ -1,6 +1,6 @@
 import type { Kernel } from "../agent/kernel.ts";
 import type { Runnable, Thread } from "../engine/api.ts";
-import { firstEntry } from "../engine/begin.ts";
+import { appendStart } from "../engine/begin.ts";
 import type { NodeSpec } from "../engine/definition.ts";
 import { replace } from "../engine/fields.ts";
 import { findThread, Hold, withLog } from "../engine/hold.ts";
@@ -135,14 +135,12 @@ class Rerun {
   private async begin(recorded: readonly Write[]): Promise<void> {
     const { plan } = this;
     const hold = (await Hold.take(this.kernel.store, this.thread.id, plan.definition.name, "create")) as Hold;
-    const { log, lease } = hold;
-    const state = log.state();
+    const state = hold.log.state();
     const initial = initialWrites(plan, state);
     const fresh = new Set(initial.map(([, path]) => path[0]));
     const given = recorded.filter(([op, path]) => !(fresh.delete(path[0]) && op === "replace"));
     const writes = [...initial, ...withResults(plan, given, applied(state, initial))];
-    log.append(lease, { type: "turn", transcript: plan.transcript });
-    log.append(lease, firstEntry("", writes));
+    appendStart(plan, hold, writes);
     await hold.release("stopped");
   }
 

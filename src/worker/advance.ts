@@ -144,7 +144,7 @@ export class Advancer {
   private async fail(id: string, hold: Hold, error: TuttiError): Promise<void> {
     this.around.report(error, id);
     if (isStoreFault(error)) return hold.release();
-    hold.log.append(hold.lease, { type: "end", ending: { status: "failed", error: storeError(error) }, ms: 0 });
+    hold.append({ type: "end", ending: { status: "failed", error: storeError(error) }, ms: 0 });
     await hold.release("failed");
   }
 

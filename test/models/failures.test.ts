@@ -77,8 +77,8 @@ describe("over HTTP", () => {
     const asked = ask(models.anthropic(server.urls, "claude-sonnet-4-5"), {}, hooks);
     const text = stream ? "one two" : "";
     await vi.waitFor(() => expect([server.requests.length, hooks.shown.text]).toEqual([1, text]), 20_000);
-    expect(hooks.partial?.()).toMatchObject({ text, usage: { estimated: true } });
-    expect(hooks.partial?.().usage.costUsd).toBeGreaterThan(0);
+    expect(hooks.partial?.soFar()).toMatchObject({ text, usage: { estimated: true } });
+    expect(hooks.partial?.soFar().usage.costUsd).toBeGreaterThan(0);
     controller.abort(new Error("Cancelled"));
     await expect(asked).rejects.toThrow("Cancelled");
     expect(server.requests).toHaveLength(1);
