@@ -1,0 +1,24 @@
+import { isShared, markShared } from "../journal/shared.ts";
+import type { Plain } from "../journal/values.ts";
+import { isLiteral, isObject, isSmall } from "./copies.ts";
+
+const ROLES: readonly unknown[] = ["system", "user", "assistant", "tool"];
+
+/**
+ * A list can only be written whole. The journal stores a shared item once, and a stretch of them as its length, so
+ * with its items marked a long list that is written again takes the room of what has changed in it.
+ */
+export function withSharedItems(list: readonly unknown[]): readonly unknown[] {
+  return isShared(list) || isSmall(list) ? list : Object.freeze([...list].map(shared));
+}
+
+function shared(value: unknown): unknown {
+  if (!isObject(value) || isShared(value) || !(Array.isArray(value) || isLiteral(value))) return value;
+  // Readers of the journal take a shared object with such a role for one of the thread's messages.
+  if (ROLES.includes((value as Plain).role)) return value;
+  const member = isSmall(value) ? (same: unknown): unknown => same : shared;
+  const copy = Array.isArray(value)
+    ? value.map(member)
+    : Object.fromEntries(Object.entries(value).map(([key, item]) => [key, member(item)]));
+  return Object.freeze(markShared(copy));
+}
