@@ -97,6 +97,16 @@ const rows = {
       return () => done(counter.run({}, stored()));
     },
   ],
+  "Flow, rounds that each push to one list": [
+    100,
+    (rounds) => {
+      const collector = flow({ name: "collector" })
+        .start("add", ({ state }) => state.items.push({ id: state.items.length, text: "An item." }))
+        .router("add", "check", ["again", "enough"], (count) => (count < rounds ? "again" : "enough"))
+        .loop("check.again", "add");
+      return () => done(collector.run({ items: [] }, stored()));
+    },
+  ],
   "Prompt, variables": [
     100,
     (size) => {
