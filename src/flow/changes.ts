@@ -27,7 +27,8 @@ export class WorkingCopy {
         return name === INSPECT ? () => ({ ...receiver }) : Reflect.get(base, name, receiver);
       },
     });
-    this.state = Object.create(missing);
+    // An object that begins with no prototype is a hash table, to which accessors are added several times faster.
+    this.state = Object.create(null);
     for (const name of Object.keys(this.before)) {
       const set = (value: unknown): void => void this.touched.set(name, value);
       Object.defineProperty(this.state, name, {
@@ -37,6 +38,7 @@ export class WorkingCopy {
         configurable: true,
       });
     }
+    Object.setPrototypeOf(this.state, missing);
   }
 
   /** `after` is `ctx.state` as the step left it, which may be an object that it assigned. */
