@@ -140,9 +140,7 @@ export class Expansion {
     let sets: Inlet[][] = [[]];
     for (const part of parts) {
       const before = sets.length;
-      sets = sets.flatMap((set) =>
-        part.filter((inlet) => set.every(({ origin }) => agree(origin, inlet.origin))).map((inlet) => [...set, inlet]),
-      );
+      sets = sets.flatMap((set) => part.filter((inlet) => pairsWith(set, inlet)).map((inlet) => [...set, inlet]));
       this.count(sets.length - before, who);
     }
     const gates = sets.map((inlets, index) => nodeOf(`$and${this.joins.length}.${index}`, undefined, inlets));
@@ -217,6 +215,10 @@ function merge(inlets: readonly Inlet[], name: string): Inlet[] {
     return { sources, origin: new Map([...origin, [name, arrival]]) };
   });
 }
+
+/** What follows no `or` pairs with anything, which spares a wide `and` the test of each part against each other. */
+const pairsWith = (set: readonly Inlet[], { origin }: Inlet): boolean =>
+  origin.size === 0 || set.every((other) => agree(other.origin, origin));
 
 const agree = (first: Origin, second: Origin): boolean =>
   [...first].every(([name, arrival]) => (second.get(name) ?? arrival) === arrival);

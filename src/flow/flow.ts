@@ -22,7 +22,7 @@ export function flow(config: FlowConfig<unknown>): unknown {
     throw new TuttiError("INVALID_DEFINITION", "Every flow needs a `name`. Its threads are stored under it.");
   }
   if (state !== undefined) assertSchema(state, `The state of flow "${name}"`);
-  return stage({ ...config, steps: [], loops: [] });
+  return stage({ ...config, steps: [], places: new Map(), declared: 0, loops: [] });
 }
 
 /** It compiles on first use, since no call can tell that it is the last of its chain. */

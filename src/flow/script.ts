@@ -4,7 +4,7 @@ import type { Task } from "../engine/task.ts";
 import { assertKnown } from "../engine/validate.ts";
 import { TuttiError } from "../journal/error.ts";
 import { choices } from "../journal/nearest.ts";
-import { alternativesOf, describe, isTrigger, namesIn, type Trigger } from "./trigger.ts";
+import { alternativesOf, describe, isTrigger, namesIn, repeatIn, type Trigger } from "./trigger.ts";
 import type { FlowConfig, StepOptions } from "./types.ts";
 
 /** One call of `start`, `listen` or `router`. */
@@ -21,6 +21,13 @@ export interface Step {
 /** All that a flow has been told so far. */
 export interface Script extends FlowConfig<unknown> {
   readonly steps: readonly Step[];
+  /**
+   * Where in `steps` each name is declared. A chain of calls adds to one map instead of copying it at each, so it may
+   * also hold names that come after this script's last step.
+   */
+  readonly places: Map<string, number>;
+  /** How many of those names are this script's own. */
+  readonly declared: number;
   readonly loops: readonly { readonly trigger: Trigger; readonly target: string }[];
 }
 
@@ -47,11 +54,18 @@ export function withStep(script: Script, method: keyof typeof USAGE, step: Step)
   if (isHidden(name)) refuse(script, `a step is named "${name}". Names that start with $ are Tutti's own.`);
   assertKnown(options, ["retries", "timeoutSeconds"], `Step "${name}"`);
   const names = outletsOf(step).map((outlet) => outlet.name);
-  const taken = names.find((given, index) => names.indexOf(given) < index || declares(script, given));
+  const taken = names.find((given) => declares(script, given)) ?? repeatIn(names);
   if (taken) refuse(script, `the name "${taken}" is used twice. Give each step and each label its own.`);
   if (trigger !== undefined) assertCanFire(script, trigger, `step "${name}"`);
-  return { ...script, steps: [...script.steps, { ...step, labels: labels && [...labels], options: { ...options } }] };
+  const places = placesToExtend(script);
+  for (const given of names) places.set(given, script.steps.length);
+  const added = { ...step, labels: labels && [...labels], options: { ...options } };
+  return { ...script, places, declared: places.size, steps: [...script.steps, added] };
 }
+
+/** The script's own map, unless another flow has been built on it already. */
+const placesToExtend = ({ places, declared, steps }: Script): Map<string, number> =>
+  places.size === declared ? places : new Map([...places].filter(([, place]) => place < steps.length));
 
 /** The script with one more loop. */
 export function withLoop(script: Script, trigger: Trigger, target: string): Script {
@@ -87,8 +101,7 @@ const USAGE = {
 
 const isName = (value: unknown): boolean => typeof value === "string" && value.trim() !== "";
 
-const declares = ({ steps }: Script, name: string): boolean =>
-  steps.some((step) => step.name === name || step.labels?.some((label) => `${step.name}.${label}` === name));
+const declares = ({ steps, places }: Script, name: string): boolean => (places.get(name) ?? Infinity) < steps.length;
 
 /** One way to fire must be declared already. The others may come later, which is how an `or` closes a loop. */
 function assertCanFire(script: Script, trigger: Trigger, who: string): void {

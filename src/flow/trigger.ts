@@ -58,12 +58,21 @@ export const alternativesOf = (trigger: Trigger): readonly Trigger[] =>
 export const describe = (trigger: Trigger): string =>
   typeof trigger === "string" ? JSON.stringify(trigger) : `${trigger.kind}(${trigger.parts.map(describe).join(", ")})`;
 
+/** The first text that comes a second time. */
+export function repeatIn(texts: readonly string[]): string | undefined {
+  const seen = new Set<string>();
+  for (const text of texts) {
+    if (seen.has(text)) return text;
+    seen.add(text);
+  }
+  return undefined;
+}
+
 function combine<Kind>(kind: Kind, parts: readonly Trigger[]): { kind: Kind; parts: readonly Trigger[] } {
   if (parts.length === 0 || !parts.every(isTrigger)) {
     throw new TuttiError("INVALID_DEFINITION", `${kind}() takes the names of steps, as in ${kind}("a", "b").`);
   }
-  const texts = parts.map(describe);
-  const twice = texts.find((text, index) => texts.indexOf(text) < index);
+  const twice = repeatIn(parts.map(describe));
   if (twice) throw new TuttiError("INVALID_DEFINITION", `${kind}() names ${twice} twice. Remove one.`);
   return Object.freeze({ kind, parts: Object.freeze(parts) });
 }

@@ -95,3 +95,14 @@ test("the diagram shows each step once, with labels, joins and loops, and no boo
       n5 --> n6"
   `);
 });
+
+test("flows that are built on one beginning know nothing of each other's steps", async () => {
+  const base = flow({ name: "f" }).start("a", () => 1);
+  const first = base.listen("a", "b", (n) => n + 1).listen("b", "c", (n) => n * 10);
+  const second = base.listen("a", "c", (n) => n + 2);
+  expect(() => base.listen("b", "d", () => {})).toThrow('waits for "b"');
+  expect(() => second.listen("b", "d", () => {})).toThrow('waits for "b"');
+  expect(() => second.listen("a", "c", () => {})).toThrow('"c" is used twice');
+  const flows = [first.listen("c", "d", (n) => n + 1), second.listen("c", "b", (n) => -n)];
+  expect(await Promise.all(flows.map(async (each) => (await each.run()).output))).toEqual([21, -3]);
+});
