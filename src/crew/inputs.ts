@@ -29,9 +29,10 @@ export function toInputs(owner: string, names: readonly string[], input: unknown
 
 /** Refuses inputs that lack one of `names`. */
 export function assertPresent(owner: string, names: readonly string[], inputs: Inputs): void {
-  const spare = Object.keys(inputs).filter((key) => !names.includes(key));
   const missing = names.filter((name) => !Object.hasOwn(inputs, name) || inputs[name] === undefined);
   if (missing.length === 0) return;
+  const known = new Set(names);
+  const spare = Object.keys(inputs).filter((key) => !known.has(key));
   const listed = missing.map((name) => {
     const slip = nearest(name, spare);
     return slip ? `"${name}" (it was given "${slip}")` : `"${name}"`;

@@ -20,7 +20,7 @@ import { compile } from "./compile.ts";
 import { type Execution, FORMATS, type PromptConfig, type Variable } from "./config.ts";
 import { callFunction, covers } from "./functions.ts";
 import { splitMessages } from "./messages.ts";
-import { spelling, type Template, type TemplateError, type Variables } from "./template.ts";
+import { Spellings, type Template, type TemplateError, type Variables } from "./template.ts";
 
 const OPTIONS = [
   ...["name", "description", "template", "format", "variables"],
@@ -107,7 +107,12 @@ function parse({ name, template, format = "semantic-kernel" }: PromptConfig): Te
 /** Those that are declared, then those that the template uses without declaring them. */
 function variablesOf({ variables = {} }: PromptConfig, template: Template | undefined): Map<string, Variable> {
   const all = new Map(Object.entries(variables));
-  for (const name of template?.variables ?? []) if (!spelling(name, [...all.keys()])) all.set(name, {});
+  const known = new Spellings(all.keys());
+  for (const name of template?.variables ?? []) {
+    if (known.find(name)) continue;
+    known.add(name);
+    all.set(name, {});
+  }
   return all;
 }
 
@@ -128,8 +133,9 @@ function valuesOf(owner: string, declared: Map<string, Variable>, input: unknown
   const main = required.length > 0 ? required : declared.has("input") ? ["input"] : all;
   const given = toInputs(owner, main, input);
   const values = new Map(Object.entries(given));
+  const keys = new Spellings(values.keys());
   for (const [name, variable] of declared) {
-    const key = spelling(name, Object.keys(given));
+    const key = keys.find(name);
     const value = key === undefined || given[key] === undefined ? variable.default : given[key];
     if (value !== undefined) values.set(name, value);
   }

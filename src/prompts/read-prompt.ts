@@ -8,7 +8,7 @@ import { choices } from "../journal/nearest.ts";
 import { compile } from "./compile.ts";
 import { FORMATS, type Format, type PromptConfig, type Variable } from "./config.ts";
 import { readExecution, schemaIn } from "./read-settings.ts";
-import { spelling, type Template, TemplateError } from "./template.ts";
+import { Spellings, spelling, type Template, TemplateError } from "./template.ts";
 
 const KEYS = [
   ...["name", "description", "template", "template_format", "input_variables", "execution_settings", "output_variable"],
@@ -68,10 +68,13 @@ async function configOf(name: string, root: Entry | undefined, text: Text, probl
   const execution = root && readExecution(root);
   if (!template) return undefined;
   const declared = Object.keys(variables);
+  const inTemplate = new Spellings(template.variables);
+  const known = new Spellings(declared);
   // Semantic Kernel leaves a missing value blank. A file that rightly lists what it needs is taken to rely on that.
-  const isListed = declared.length > 0 && declared.every((each) => spelling(each, template.variables));
+  const isListed = declared.length > 0 && declared.every((each) => inTemplate.find(each));
   for (const used of template.variables) {
-    if (spelling(used, Object.keys(variables))) continue;
+    if (known.find(used)) continue;
+    known.add(used);
     // In the other two formats a missing value is how a template's conditions are told "no".
     variables[used] = { required: format === "semantic-kernel" && (!isListed || used.toLowerCase() === "input") };
   }
@@ -107,6 +110,7 @@ async function parseTemplate(text: Text, format: Format, problems: Problem[]): P
 function readVariables(root: Entry, template: Template | undefined): Record<string, Variable> {
   const current = root.get("input_variables");
   const variables = new Map<string, Variable>();
+  const inTemplate = new Spellings(template?.variables ?? []);
   for (const entry of (current.isSet ? current : root.get("input").get("parameters")).items()) {
     entry.allow([...VARIABLE_KEYS, "allow_dangerously_set_content"]);
     const name = (typeof entry.value === "string" ? entry : entry.get("name")).text()?.replace(/^\$/, "");
@@ -115,7 +119,7 @@ function readVariables(root: Entry, template: Template | undefined): Record<stri
       continue;
     }
     warnOfTrust(entry);
-    const isUsed = !template || spelling(name, template.variables) !== undefined;
+    const isUsed = !template || inTemplate.find(name) !== undefined;
     if (!isUsed && template.functions.length === 0) entry.warn(`The template never uses the variable "${name}".`);
     const fallback = entry.get("default", "defaultValue").value ?? undefined;
     variables.set(name, {

@@ -1,6 +1,6 @@
 /** Semantic Kernel's own format: `{{$variable}}`, `{{"literal"}}` and `{{plugin.function $x name='y'}}`. */
 import { textOf } from "../crew/placeholders.ts";
-import { lineAt, spelling, type Template, TemplateError, type Variables } from "./template.ts";
+import { lineAt, Spellings, type Template, TemplateError } from "./template.ts";
 
 type Value = { readonly text: string } | { readonly variable: string };
 
@@ -42,7 +42,12 @@ export function compile(source: string): Template {
     variables: [...new Set(values.flatMap((value) => ("variable" in value ? value.variable : [])))],
     functions: parts.flatMap((part) => ("name" in part ? part.name : [])),
     async render(variables, call) {
-      const read = (value: Value): unknown => ("text" in value ? value.text : own(variables, value.variable));
+      const keys = new Spellings(Object.keys(variables));
+      const read = (value: Value): unknown => {
+        if ("text" in value) return value.text;
+        const key = keys.find(value.variable);
+        return key === undefined ? undefined : variables[key];
+      };
       let text = "";
       for (const part of parts) {
         if ("name" in part) {
@@ -53,11 +58,6 @@ export function compile(source: string): Template {
       return text;
     },
   };
-}
-
-function own(variables: Variables, name: string): unknown {
-  const key = spelling(name, Object.keys(variables));
-  return key === undefined ? undefined : variables[key];
 }
 
 const parseValue = (code: string): Value =>

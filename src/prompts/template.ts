@@ -38,14 +38,43 @@ export function spelling(name: string, names: readonly string[]): string | undef
   return names.includes(name) ? name : names.find((each) => fold(each) === fold(name));
 }
 
+/** Answers as `spelling` does, for many names in turn, without going through the list for each. */
+export class Spellings {
+  private readonly exact = new Set<string>();
+  private readonly folded = new Map<string, string>();
+
+  constructor(names: Iterable<string>) {
+    for (const name of names) this.add(name);
+  }
+
+  add(name: string): void {
+    const key = fold(name);
+    this.exact.add(name);
+    if (!this.folded.has(key)) this.folded.set(key, name);
+  }
+
+  find(name: string): string | undefined {
+    return this.exact.has(name) ? name : this.folded.get(fold(name));
+  }
+}
+
 /** A copy whose properties answer to any spelling, since templates written for .NET say `Role` and `first_name`. */
 export function anySpelling(value: unknown): unknown {
   if (Array.isArray(value)) return value.map(anySpelling);
   if (!isPlain(value)) return value;
   const copy = Object.fromEntries(Object.entries(value).map(([key, item]) => [key, anySpelling(item)]));
-  const own = (key: string | symbol): string | symbol =>
-    typeof key === "symbol" || key in copy ? key : (spelling(key, Object.keys(copy)) ?? key);
+  let keys: Spellings | undefined;
+  const own = (key: string | symbol): string | symbol => {
+    if (typeof key === "symbol" || key in copy) return key;
+    keys ??= new Spellings(Object.keys(copy));
+    return keys.find(key) ?? key;
+  };
   return new Proxy(copy, {
+    // A template can set variables of its own.
+    defineProperty(target, key, descriptor) {
+      if (typeof key === "string" && descriptor.enumerable) keys?.add(key);
+      return Reflect.defineProperty(target, key, descriptor);
+    },
     get: (target, key) => Reflect.get(target, own(key)),
     has: (target, key) => own(key) in target,
     getOwnPropertyDescriptor: (target, key) => Reflect.getOwnPropertyDescriptor(target, own(key)),

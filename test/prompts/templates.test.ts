@@ -159,3 +159,9 @@ test.each([
   workIn({ "notes.txt": "private" });
   expect((await failureOf(rendered(format, template, { file: "notes.txt" }))).name).toBe("TuttiError");
 });
+
+test("an exact spelling wins over an earlier one, and a variable that the template sets answers to any", async () => {
+  const template = '{{first_name}} {{FirstName}} {{set "last_name" "Byron"}}{{LastName}}';
+  const text = await textOf("handlebars", template, { firstName: "Ada", first_name: "Augusta" });
+  expect(text).toBe("Augusta Ada Byron");
+});
