@@ -19,9 +19,15 @@ const GUARDRAIL_RETRIES = 3;
 /** An agent with its name. */
 export type Member = readonly [name: string, agent: CrewAgent];
 
+/** Every task asks for its crew's workers, so they are listed once. */
+const rosters = new WeakMap<CrewConfig, readonly Member[]>();
+
 /** The agents that do tasks, which is all but the manager. */
-export const workersOf = ({ agents, manager }: CrewConfig): Member[] =>
-  Object.entries(agents).filter(([name]) => name !== manager);
+export function workersOf(config: CrewConfig): readonly Member[] {
+  const workers = rosters.get(config) ?? Object.entries(config.agents).filter(([name]) => name !== config.manager);
+  rosters.set(config, workers);
+  return workers;
+}
 
 /** Who answers for a task. Undefined when a model has to pick. */
 export function leadOf(config: CrewConfig, task: CrewTask): Member | undefined {
@@ -36,10 +42,11 @@ export function leadOf(config: CrewConfig, task: CrewTask): Member | undefined {
 
 /** Those to whom the lead of a task may hand work. */
 export function coworkersOf(config: CrewConfig, task: CrewTask, [name, { allowDelegation }]: Member): Member[] {
-  const others = workersOf(config).filter(([other]) => other !== name);
-  if (config.process !== "hierarchical") return allowDelegation ? others : [];
-  const named = others.filter(([other]) => other === task.agent);
-  return named.length > 0 ? named : others;
+  const { agents, process } = config;
+  if (process !== "hierarchical" && !allowDelegation) return [];
+  if (process === "hierarchical" && task.agent !== undefined && task.agent !== name)
+    return [[task.agent, agents[task.agent] as CrewAgent]];
+  return workersOf(config).filter(([other]) => other !== name);
 }
 
 /** Has a model choose the agent for a task. One that names nobody is asked again, and then overruled. */
