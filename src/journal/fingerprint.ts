@@ -22,7 +22,9 @@ export function fingerprint(value: unknown): string {
   return hex(a) + hex(b);
 }
 
-const hex = (half: number): string => (half >>> 0).toString(16).padStart(8, "0");
+/** In two parts, because V8 is many times slower to write a number that is no small integer. */
+const hex = (half: number): string => digits(half >>> 16) + digits(half & 0xffff);
+const digits = (quarter: number): string => (0x10000 + quarter).toString(16).slice(1);
 
 /** Ignores the order of keys, and reads each message of a transcript once however often the transcript is seen. */
 function outline(value: unknown): string {

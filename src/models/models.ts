@@ -2,8 +2,9 @@ import { TuttiError } from "../journal/error.ts";
 import { choices, nearest } from "../journal/nearest.ts";
 import { callModel } from "./call.ts";
 import { type Endpoint, endpointOf, type Route, type Tuning, tuningOf } from "./endpoint.ts";
+import { areCurrent, env, type Readings, recordEnv } from "./env.ts";
 import { embed, paint } from "./media.ts";
-import { env, type Kind, locate } from "./providers.ts";
+import { type Kind, locate } from "./providers.ts";
 import { RateLimiter } from "./rate-limit.ts";
 import type {
   CallHooks,
@@ -23,6 +24,12 @@ import type { WireEmbedder, WireModel, WirePainter } from "./wire.ts";
 /** A provider's model or `provider/model`, with the options of the specs around it. */
 type Choice = readonly [model: object | string, tuning: Tuning];
 
+/** A route holds until one of these variables changes, so that a new key or address takes effect. */
+interface Found {
+  readonly route: Route;
+  readonly readings: Readings;
+}
+
 const DEFAULT_VARIABLES = ["MODEL", "MODEL_NAME", "OPENAI_MODEL_NAME"];
 
 /** For each kind, the service that stands in when no model is named, and a model to suggest. */
@@ -37,8 +44,9 @@ const OPENAI_NAME = /^(gpt-|o\d|chatgpt-|text-|dall-e|ft:)/;
 /** A kernel's models: it finds them by name, calls them, and holds the rate limits that its runs share. */
 export class Models {
   readonly #services: ReadonlyMap<string, Service>;
-  /** Routes of language models that do not depend on the environment, so that calling one awaits nothing else. */
-  readonly #routes = new WeakMap<object, Route>();
+  /** The routes of language models, by what was given for them, so that calling one again awaits nothing else. */
+  readonly #routes = new WeakMap<object, Found>();
+  readonly #routesByName = new Map<string, Found>();
   readonly #named = new Map<string, Promise<object>>();
   readonly #limiters = new WeakMap<object, RateLimiter>();
 
@@ -92,23 +100,25 @@ export class Models {
     return paint(await this.#route<WirePainter>(model, "imageModel"), prompt, options, signal);
   }
 
-  #target(model: Service | undefined): Service | undefined {
-    return typeof model === "object" && model !== null ? model : this.#services.get(model ?? "default");
-  }
-
   #ready(model: Model | undefined): Route | undefined {
-    return this.#routes.get(this.#target(model) as object);
+    const name = model ?? "default";
+    const found = typeof name === "string" ? this.#routesByName.get(name) : this.#routes.get(name);
+    return found && (found.readings.size === 0 || areCurrent(found.readings)) ? found.route : undefined;
   }
 
   async #route<M>(model: Service | undefined, kind: Kind): Promise<Route<M>> {
-    const list = this.#flatten(model ?? this.#fallback(kind), {}, []);
-    const endpoints = await Promise.all(list.map((choice) => this.#endpoint(choice, kind)));
-    const route = endpoints as unknown as Route<M>;
-    const target = this.#target(model);
-    if (kind === "languageModel" && typeof target === "object" && list.every(([each]) => typeof each !== "string")) {
-      this.#routes.set(target, route as Route);
-    }
-    return route;
+    const readings: Readings = new Map();
+    const endpoints = recordEnv(readings, () =>
+      this.#flatten(model ?? this.#fallback(kind), {}, []).map((choice) => this.#endpoint(choice, kind)),
+    );
+    const route = (await Promise.all(endpoints)) as unknown as Route;
+    if (kind === "languageModel") this.#keep(model ?? "default", { route, readings });
+    return route as Route<M>;
+  }
+
+  #keep(model: Service, found: Found): void {
+    if (typeof model === "string") this.#routesByName.set(model, found);
+    else this.#routes.set(model, found);
   }
 
   #fallback(kind: Kind): string {
@@ -157,7 +167,6 @@ export class Models {
   }
 
   async #endpoint([choice, tuning]: Choice, kind: Kind): Promise<Endpoint<unknown>> {
-    // The environment is read on each call, so a key or an address that changes takes effect.
     const located = typeof choice === "string" ? locate(choice, kind) : undefined;
     if (located && !this.#named.has(located.identity)) this.#named.set(located.identity, located.load());
     const model = (located ? await this.#named.get(located.identity) : choice) as object;

@@ -1,4 +1,4 @@
-import { env } from "./providers.ts";
+import { env } from "./env.ts";
 import type { Price } from "./types.ts";
 
 /** The tokens of one call. Those read from the cache and those written to it are part of `input`. */

@@ -1,6 +1,7 @@
 import { TuttiError } from "../journal/error.ts";
 import { choices } from "../journal/nearest.ts";
 import { type Dialect, openaiProxy } from "./dialect.ts";
+import { env } from "./env.ts";
 
 /** What a model is for, named after the method that makes one in a provider package. */
 export type Kind = "languageModel" | "embeddingModel" | "imageModel";
@@ -98,15 +99,6 @@ const PROVIDERS: Readonly<Record<string, Provider>> = {
 };
 
 const ALIASES: Readonly<Record<string, string>> = { gemini: "google", ollama_chat: "ollama", hosted_vllm: "vllm" };
-
-/** The value of the first of these variables that is set and not blank. */
-export function env(names: readonly string[]): string | undefined {
-  for (const name of names) {
-    const value = globalThis.process?.env[name]?.trim();
-    if (value) return value;
-  }
-  return undefined;
-}
 
 /** Every provider key in the environment, so that none reaches an error. */
 export const knownKeys = (): string[] =>

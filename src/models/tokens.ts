@@ -3,7 +3,7 @@ import { Memo } from "../journal/shared.ts";
 import type { CallUsage } from "../journal/usage.ts";
 import { resultText } from "./json.ts";
 import type { Tariff } from "./prices.ts";
-import { isHosted, type ModelRequest } from "./types.ts";
+import { isHosted, type ModelRequest, type ToolSpec } from "./types.ts";
 import type { WireContent, WireResult } from "./wire.ts";
 
 /** What a role and its separators cost. */
@@ -50,13 +50,35 @@ export function estimateTokens(message: Message): number {
 }
 
 /** Roughly how many tokens a whole request takes. */
-export function estimateRequest({ agent, instructions = "", messages, tools = [], output }: ModelRequest): number {
-  let tokens = textTokens(instructions) + (output ? dataTokens(output) : 0);
-  for (const tool of tools) if (!isHosted(tool)) tokens += textTokens(tool.description) + dataTokens(tool.inputSchema);
+export function estimateRequest(request: ModelRequest): number {
+  const { agent, messages } = request;
+  let tokens = setupTokens(request);
   for (const message of messages) {
     if (message.role !== "tool" || (message.author ?? agent) === agent) tokens += estimateTokens(message);
   }
   return tokens;
+}
+
+const NO_TOOLS: readonly ToolSpec[] = [];
+/** By list of tools: what it takes, and the instructions that were last sent with it. */
+const setups = new WeakMap<object, { tools: number; instructions: string; text: number }>();
+const schemas = new WeakMap<object, number>();
+
+function setupTokens({ instructions = "", tools = NO_TOOLS, output }: ModelRequest): number {
+  let setup = setups.get(tools);
+  if (setup?.instructions !== instructions) {
+    setup = { tools: setup?.tools ?? tools.reduce(addTool, 0), instructions, text: textTokens(instructions) };
+    setups.set(tools, setup);
+  }
+  return setup.tools + setup.text + (output ? schemaTokens(output) : 0);
+}
+
+const addTool = (tokens: number, tool: ToolSpec): number =>
+  isHosted(tool) ? tokens : tokens + textTokens(tool.description) + schemaTokens(tool.inputSchema);
+
+function schemaTokens(schema: object): number {
+  if (!schemas.has(schema)) schemas.set(schema, dataTokens(schema));
+  return schemas.get(schema) as number;
 }
 
 /** The usage of a call. What the provider did not report is estimated from the request and from `content`. */
