@@ -27,8 +27,8 @@ export function agent<Output = string, F extends Fields = NoFields>(
   const { name, description, state, guardrails } = config;
   const persona = new Persona(config);
   const nodes = new Map<string, NodeSpec>([
-    ["model", { agent: name, run: (now, task) => persona.speak(task, messagesOf(now)).then(said) }],
-    ["tools", { agent: name, run: (now, task) => persona.act(task, messagesOf(now)).then(said) }],
+    ["model", { agent: name, writes: "messages", run: (now, task) => persona.speak(task, messagesOf(now)) }],
+    ["tools", { agent: name, writes: "messages", run: (now, task) => persona.act(task, messagesOf(now)) }],
   ]);
   const edges = new Map<string, Edge>([
     [START, { to: ["model"] }],
@@ -64,8 +64,6 @@ export function agent<Output = string, F extends Fields = NoFields>(
 export const agentConfigOf = ({ definition }: Runnable): AgentConfig | undefined => configs.get(definition);
 
 export const messagesOf = (state: State): readonly Message[] => state.messages as readonly Message[];
-
-const said = (messages: unknown): Plain => ({ messages });
 
 const endsInReply = (messages: readonly Message[]): boolean => messages[messages.length - 1]?.role === "assistant";
 

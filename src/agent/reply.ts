@@ -1,5 +1,5 @@
 /** Gets one acceptable reply from a model. Each attempt is a recorded call, so none is paid for twice. */
-import { type Call, call } from "../engine/call.ts";
+import { type Call, call, type Outcome } from "../engine/call.ts";
 import { failOnce } from "../engine/once.ts";
 import { jsonSchemaOf, type Schema } from "../engine/schema.ts";
 import type { Task } from "../engine/task.ts";
@@ -22,6 +22,8 @@ const FAULTS = {
   schema: { wanted: "that fits its `output` schema", advice: "Reply again with only JSON that matches the schema." },
   guardrails: { wanted: "that passes its guardrails", advice: "Write it again, and put that right." },
 };
+
+type Fault = keyof typeof FAULTS;
 
 export interface ReplyRequest {
   /** Its part of the address. */
@@ -53,67 +55,37 @@ interface Misfit {
   readonly problem: string;
 }
 
-interface Rejection {
-  readonly objection: string;
-  readonly fault: keyof typeof FAULTS;
-  /** How many replies there have been. */
-  readonly attempts: number;
-}
-
 const NO_FEEDBACK: readonly Message[] = [];
 
-export async function getReply(task: Task, request: ReplyRequest): Promise<AssistantMessage> {
-  const { review } = request;
-  const voice = task.session.listening && !request.silent ? new Voice(task, request.agent) : undefined;
-  let feedback = NO_FEEDBACK;
-  for (let attempts = 1; ; attempts++) {
-    const attempt = new Attempt(task.unique(request.name), request, feedback, review ? undefined : voice);
-    const outcome = await call(task, attempt);
-    const given = task.unwrap(attempt.name, outcome) as AssistantMessage | Misfit;
-    const reply = "problem" in given ? given.reply : given;
-    const objection = "problem" in given ? given.problem : review && !reply.toolCalls ? await review(reply) : undefined;
-    if (objection === undefined) {
-      if (outcome.fresh && !request.silent) announce(task, reply, voice);
-      return reply;
-    }
-    const fault = reply.toolCalls ? "calls" : "problem" in given ? "schema" : "guardrails";
-    feedback = await reject(task, request, reply, { objection, fault, attempts });
-  }
-}
+export const getReply = (task: Task, request: ReplyRequest): Promise<AssistantMessage> =>
+  new Asking(task, request).ask();
 
-/** Gives what to tell the model of a rejected reply, or fails when the attempts are used up. */
-async function reject(
-  task: Task,
-  request: ReplyRequest,
-  reply: AssistantMessage,
-  rejection: Rejection,
-): Promise<Message[]> {
-  const { objection, fault, attempts } = rejection;
-  const allowed = (request.repairs ?? REPAIRS) + 1;
-  if (attempts % allowed === 0) await failOnce(task, givenUp(request, objection, fault, allowed));
-  const { summary, ...rejected } = reply;
-  const told = `Your reply was rejected: ${objection.replace(/\.$/, "")}. ${FAULTS[fault].advice}`;
-  return toMessages(reply.toolCalls ? told : [rejected, told], "feedback");
-}
-
-/** One recorded call of the model. */
-class Attempt implements Call {
-  readonly name: string;
+/** It is the `Call` of each of its attempts in turn. */
+class Asking implements Call {
+  name = "";
   readonly title = "The model call";
   readonly idempotent = true;
+  private readonly task: Task;
   private readonly request: ReplyRequest;
-  private readonly feedback: readonly Message[];
   private readonly voice: Voice | undefined;
+  private feedback = NO_FEEDBACK;
+  private attempts = 0;
 
-  constructor(name: string, request: ReplyRequest, feedback: readonly Message[], voice: Voice | undefined) {
-    this.name = name;
+  constructor(task: Task, request: ReplyRequest) {
+    this.task = task;
     this.request = request;
-    this.feedback = feedback;
-    this.voice = voice;
+    this.voice = task.session.listening && !request.silent ? new Voice(task, request.agent) : undefined;
+  }
+
+  ask(): Promise<AssistantMessage> {
+    this.attempts++;
+    this.name = this.task.unique(this.request.name);
+    return call(this.task, this).then(this.judge.bind(this));
   }
 
   perform(scope: Task): Promise<AssistantMessage | Misfit> {
-    const { request, feedback, voice } = this;
+    const { request, feedback } = this;
+    const voice = request.review ? undefined : this.voice;
     const { agent, lane, toolChoice, output, history = "summary" } = request;
     // An earlier try may have left summaries. They are used if they are needed again, and not missed otherwise.
     scope.claimAll();
@@ -135,6 +107,36 @@ class Attempt implements Call {
         : exchange(scope, { ...sent, messages: trimmed(sent.messages, agent, history).concat(feedback) }, lane, voice);
     return output || toolChoice === "none" ? replied.then(fitted.bind(undefined, request)) : replied;
   }
+
+  private judge(outcome: Outcome): AssistantMessage | Promise<AssistantMessage> {
+    const given = this.task.unwrap(this.name, outcome) as AssistantMessage | Misfit;
+    if ("problem" in given) return this.reject(given.reply, given.problem, given.reply.toolCalls ? "calls" : "schema");
+    return this.request.review && !given.toolCalls ? this.review(given, outcome) : this.accept(given, outcome);
+  }
+
+  private async review(reply: AssistantMessage, outcome: Outcome): Promise<AssistantMessage> {
+    const objection = await this.request.review?.(reply);
+    return objection === undefined ? this.accept(reply, outcome) : this.reject(reply, objection, "guardrails");
+  }
+
+  private accept(message: AssistantMessage, { fresh }: Outcome): AssistantMessage {
+    const { task } = this;
+    if (!fresh || this.request.silent) return message;
+    this.voice?.settle(message);
+    if (task.session.listening) task.send({ type: "message", agent: message.author as string, message });
+    return message;
+  }
+
+  /** Tells the model what is wrong and asks again, or fails when the attempts are used up. */
+  private async reject(reply: AssistantMessage, objection: string, fault: Fault): Promise<AssistantMessage> {
+    const { task, request } = this;
+    const allowed = (request.repairs ?? REPAIRS) + 1;
+    if (this.attempts % allowed === 0) await failOnce(task, givenUp(request, objection, fault, allowed));
+    const { summary, ...rejected } = reply;
+    const told = `Your reply was rejected: ${objection.replace(/\.$/, "")}. ${FAULTS[fault].advice}`;
+    this.feedback = toMessages(reply.toolCalls ? told : [rejected, told], "feedback");
+    return this.ask();
+  }
 }
 
 async function fitted(request: ReplyRequest, reply: AssistantMessage): Promise<AssistantMessage | Misfit> {
@@ -146,17 +148,7 @@ async function fitted(request: ReplyRequest, reply: AssistantMessage): Promise<A
   return checked.problem === undefined ? { ...reply, output: checked.value } : { reply, problem: checked.problem };
 }
 
-function announce(task: Task, message: AssistantMessage, voice: Voice | undefined): void {
-  voice?.settle(message);
-  if (task.session.listening) task.send({ type: "message", agent: message.author as string, message });
-}
-
-function givenUp(
-  { agent, role }: ReplyRequest,
-  problem: string,
-  fault: keyof typeof FAULTS,
-  attempts: number,
-): TuttiError {
+function givenUp({ agent, role }: ReplyRequest, problem: string, fault: Fault, attempts: number): TuttiError {
   const what = role
     ? `The ${role} of "${agent}" gave no usable reply`
     : `"${agent}" gave no reply ${FAULTS[fault].wanted}`;

@@ -1,5 +1,6 @@
 import type { Context } from "../engine/api.ts";
 import { type Outcome, outcomeOf, call as record } from "../engine/call.ts";
+import type { Checked } from "../engine/schema.ts";
 import type { Task } from "../engine/task.ts";
 import { fingerprint } from "../journal/fingerprint.ts";
 import type { Message, ToolCall, ToolMessage } from "../journal/message.ts";
@@ -30,7 +31,7 @@ export async function runTools(
   );
 }
 
-export async function runCalls(
+export function runCalls(
   task: Task,
   { toolCalls = [], author }: Pick<Message, "toolCalls" | "author">,
   toolbox: Toolbox,
@@ -40,21 +41,15 @@ export async function runCalls(
   for (let index = 0; index < runs.length; index++) {
     runs[index] = new ToolRun(task, toolbox, toolCalls[index] as ToolCall, author, suffix);
   }
-  const messages = runs.length === 1 ? [await resultOf(runs[0] as ToolRun)] : await Promise.all(runs.map(resultOf));
-  runs.forEach(stageWrites);
-  return messages;
+  // Most replies have one call, which needs no gathering.
+  const all = runs.length === 1 ? (runs[0] as ToolRun).start() : Promise.all(runs.map(async (run) => run.start()));
+  return all.then(() => runs.map(delivered));
 }
 
-interface Valid {
-  readonly value: unknown;
-}
-
-const resultOf = (run: ToolRun): Promise<ToolMessage> => run.result();
-const stageWrites = (run: ToolRun): void => run.stageWrites();
+const delivered = (run: ToolRun): ToolMessage => run.deliver();
 
 /** One tool call, from the model's request to the message that answers it. */
 class ToolRun {
-  private writes: readonly Write[] | undefined;
   private readonly task: Task;
   private readonly toolbox: Toolbox;
   private readonly call: ToolCall;
@@ -67,7 +62,9 @@ class ToolRun {
   /** The input that is to run: the model's, or the one that a person saw or wrote. */
   private input: unknown;
   private gated: boolean;
-  private note: string | undefined;
+  private note: string | undefined = undefined;
+  private message: ToolMessage | undefined = undefined;
+  private writes: readonly Write[] | undefined = undefined;
 
   constructor(task: Task, toolbox: Toolbox, call: ToolCall, author: string | undefined, suffix: string) {
     this.task = task;
@@ -87,43 +84,51 @@ class ToolRun {
     return this.name.replace("tool", "approval");
   }
 
-  async result(): Promise<ToolMessage> {
+  /** Settles when it has its message. */
+  start(): Promise<void> {
     const { task, call, recorded } = this;
     const tool = this.toolbox.byName.get(call.name);
     if (recorded?.result) return this.replay(outcomeOf(recorded.result));
     if (this.isNew && task.session.listening) task.send({ type: "tool-call", call });
     if (!tool) return this.refuse(`There is no tool "${call.name}". ${choices(call.name, this.toolbox.byName.keys())}`);
-    let checked = checkInput(tool, call.input);
-    if (checked instanceof Promise) checked = await task.during(checked);
+    const checked = checkInput(tool, call.input);
+    if (checked instanceof Promise) return task.during(checked).then(this.clear.bind(this, tool));
+    return this.clear(tool, checked);
+  }
+
+  /** Stages its writes, and gives its message. */
+  deliver(): ToolMessage {
+    if (this.writes) this.task.stage(this.writes);
+    return this.message as ToolMessage;
+  }
+
+  private clear(tool: Tool, checked: Checked<unknown>): Promise<void> {
     if (checked.problem !== undefined)
       return this.refuse(`The input is not valid, so the tool was not run: ${checked.problem}.`);
-    const cleared = this.gated || tool.needsApproval ? await this.clear(tool, checked) : checked;
-    if ("denied" in cleared) return cleared.denied;
-    const outcome = await record(task, {
-      name: this.name,
-      title: `Tool "${call.name}"`,
-      idempotent: tool.idempotent === true,
-      about: { id: call.id, name: call.name, input: this.input },
-      timeoutSeconds: tool.timeoutSeconds,
-      perform: this.perform.bind(this, tool, cleared.value),
-    });
-    return this.conclude(outcome);
+    return this.gated || tool.needsApproval ? this.runIfApproved(tool, checked.value) : this.run(tool, checked.value);
   }
 
-  stageWrites(): void {
-    if (this.writes) this.task.stage(this.writes);
-  }
-
-  /** Asks a person, if this call needs one. Gives the input that may run, or the message that says it may not. */
-  private async clear(tool: Tool, checked: Valid): Promise<Valid | { denied: ToolMessage }> {
+  private async runIfApproved(tool: Tool, value: unknown): Promise<void> {
     const { task, call, approvalName } = this;
-    if (!this.gated && !this.recorded) this.gated = await task.during(isGated(tool, checked.value, task));
-    if (!this.gated) return checked;
+    if (!this.gated && !this.recorded) this.gated = await task.during(isGated(tool, value, task));
+    if (!this.gated) return this.run(tool, value);
     const { approved, reason, input } = await askApproval(task, approvalName, task.claim(approvalName), tool, call);
-    if (!approved)
-      return { denied: this.finish(failureMessage(call, this.author, denial(reason)), !this.approval?.answer) };
+    if (!approved) return this.finish(failureMessage(call, this.author, denial(reason)), !this.approval?.answer);
     this.edit(input);
-    return input === undefined ? checked : ((await task.during(checkInput(tool, input))) as Valid);
+    if (input === undefined) return this.run(tool, value);
+    return this.run(tool, ((await task.during(checkInput(tool, input))) as { value: unknown }).value);
+  }
+
+  private run(tool: Tool, value: unknown): Promise<void> {
+    const { id, name } = this.call;
+    return record(this.task, {
+      name: this.name,
+      title: `Tool "${name}"`,
+      idempotent: tool.idempotent === true,
+      about: { id, name, input: this.input },
+      timeoutSeconds: tool.timeoutSeconds,
+      perform: this.perform.bind(this, tool, value),
+    }).then(this.conclude.bind(this));
   }
 
   private perform(tool: Tool, value: unknown, scope: Task): unknown {
@@ -147,12 +152,12 @@ class ToolRun {
     });
   }
 
-  private async replay(outcome: Outcome): Promise<ToolMessage> {
+  private async replay(outcome: Outcome): Promise<void> {
     this.task.claim(this.approvalName);
     this.task.claim(this.name);
     await this.task.turnOf(this.name);
     this.edit((this.approval?.answer?.value as { input?: unknown } | undefined)?.input);
-    return this.conclude(outcome);
+    this.conclude(outcome);
   }
 
   private edit(input: unknown): void {
@@ -161,18 +166,18 @@ class ToolRun {
     this.note = `A person changed the input of this call to ${resultText(input)} before it ran.`;
   }
 
-  private conclude(outcome: Outcome): ToolMessage {
+  private conclude(outcome: Outcome): void {
     this.writes = outcome.writes;
-    return this.finish(resultMessage(this.call, this.author, outcome, this.note), outcome.fresh !== undefined);
+    this.finish(resultMessage(this.call, this.author, outcome, this.note), outcome.fresh !== undefined);
   }
 
   /** Tells the model what is valid. If the call has records, they stay unclaimed, and the run is refused. */
-  private refuse(problem: string): ToolMessage {
-    return this.finish(failureMessage(this.call, this.author, problem), this.isNew);
+  private async refuse(problem: string): Promise<void> {
+    this.finish(failureMessage(this.call, this.author, problem), this.isNew);
   }
 
-  private finish(result: ToolMessage, isNews: boolean): ToolMessage {
+  private finish(result: ToolMessage, isNews: boolean): void {
     if (isNews && this.task.session.listening) this.task.send({ type: "tool-result", call: this.call, result });
-    return result;
+    this.message = result;
   }
 }

@@ -19,7 +19,22 @@ const NO_INPUT: JsonSchema = { type: "object", properties: {} };
 
 export const NO_TOOLS: Toolbox = { byName: new Map(), specs: [], returnsDirectly: false };
 
+/** By its first tool, the list that was last made into a toolbox. */
+const latest = new WeakMap<object, { tools: Tools; toolbox: Toolbox }>();
+
+/** The same tools give the same toolbox, so all that is worked out from its `specs` is kept too. */
 export function toolboxOf(tools: Tools): Toolbox {
+  if (tools.length === 0) return NO_TOOLS;
+  const first = tools[0] as object;
+  const last = latest.get(first);
+  if (last?.tools.length === tools.length && last.tools.every((tool, at) => tool === tools[at])) return last.toolbox;
+  const toolbox = build(tools);
+  // What `tool()` gives is frozen. Any other object may have changed by the next call.
+  if (tools.every(Object.isFrozen)) latest.set(first, { tools: [...tools], toolbox });
+  return toolbox;
+}
+
+function build(tools: Tools): Toolbox {
   const byName = new Map<string, Tool>();
   const specs = tools.map((tool): ToolSpec => {
     if (isHosted(Object(tool))) return tool as HostedTool;

@@ -13,6 +13,8 @@ export const END = "$end";
 export interface NodeSpec {
   /** Gives a patch, nothing, or a promise of either. */
   run(state: State, ctx: Task): unknown;
+  /** A field. With it, `run` gives the write to that field in place of a patch. */
+  readonly writes?: string | undefined;
   /** How often to try again after a throw or a timeout. */
   readonly retries?: number | undefined;
   readonly timeoutSeconds?: number | undefined;

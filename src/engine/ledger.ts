@@ -117,7 +117,7 @@ export class Ledger {
     return { type: "reopen", task, retry, optional: this.names.slice(culprits[0].callsBefore) };
   }
 
-  private get size(): number {
+  get size(): number {
     return this.counts?.size ?? Number(this.first !== undefined);
   }
 

@@ -1,10 +1,11 @@
 import type { StateEntry } from "../journal/entries.ts";
 import type { TuttiError } from "../journal/error.ts";
+import { pushed } from "../journal/pushed.ts";
 import type { Trace } from "../journal/trace.ts";
-import type { State } from "../journal/writes.ts";
+import type { State, Write } from "../journal/writes.ts";
 import type { NodeSpec } from "./definition.ts";
 import type { Frame } from "./frame.ts";
-import { toWrites, withResults } from "./patch.ts";
+import { toWrite, toWrites, withResults } from "./patch.ts";
 import type { Vertex } from "./plan.ts";
 import { Scope } from "./scope.ts";
 import { Task } from "./task.ts";
@@ -106,7 +107,7 @@ export class NodeRun {
     try {
       const parent = frame.edited(this.input, undefined);
       const before = frame.stateOf(parent);
-      const given = toWrites(frame.plan, patch, task.title, task.staged);
+      const given = this.writesOf(task, patch);
       const writes = frame.plan.hasReducers ? withResults(frame.plan, given, before) : given;
       view = new View(frame.session.append(this.entryOf(parent, writes, now)), before, writes);
     } catch (thrown) {
@@ -118,6 +119,14 @@ export class NodeRun {
     task.close();
     if (frame.session.listening) this.announce("end", String(view.position));
     job.owner.finished(job, view, now);
+  }
+
+  private writesOf({ title, staged }: Task, given: unknown): Write[] {
+    const { plan } = this.frame;
+    const slot = this.spec.writes && plan.slots.get(this.spec.writes);
+    if (!slot) return toWrites(plan, given, title, staged);
+    const write = toWrite(slot, given, title);
+    return write ? pushed(staged, write) : (staged ?? []);
   }
 
   private entryOf(parent: View, data: StateEntry["data"], at: number): StateEntry {

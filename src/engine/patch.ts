@@ -35,20 +35,23 @@ export function toWrites(plan: Plan, patch: unknown, who: string, earlier?: Writ
   let writes = earlier;
   for (const name in patch) {
     if (!isOwn.call(patch, name)) continue;
-    const { field, path, label } = findSlot(plan, name, who);
-    const given = patch[name];
-    if (given === undefined && field.op !== "set") continue;
-    const whole = given instanceof Replacement;
-    const raw: unknown = whole ? given.value : given;
-    const value = field.transcript ? field.transcript.accept(raw, label) : seal(raw, label);
-    const takes = TAKES[field.op];
-    if (takes && !takes[0](value)) {
-      throw new TuttiError("INVALID_WRITE", `${who} wrote ${kindOf(value)} to "${name}", which takes ${takes[1]}.`);
-    }
-    const write: Write = [whole && field.op !== "set" ? "replace" : field.op, path, value];
-    writes = pushed(writes, write);
+    const write = toWrite(findSlot(plan, name, who), patch[name], who);
+    if (write) writes = pushed(writes, write);
   }
   return writes ?? [];
+}
+
+/** Checks and seals what is given for one field. Undefined when that changes nothing. */
+export function toWrite({ field, path, label }: Slot, given: unknown, who: string): Write | undefined {
+  if (given === undefined && field.op !== "set") return undefined;
+  const whole = given instanceof Replacement;
+  const raw: unknown = whole ? given.value : given;
+  const value = field.transcript ? field.transcript.accept(raw, label) : seal(raw, label);
+  const takes = TAKES[field.op];
+  if (takes && !takes[0](value)) {
+    throw new TuttiError("INVALID_WRITE", `${who} wrote ${kindOf(value)} to "${path[0]}", which takes ${takes[1]}.`);
+  }
+  return [whole && field.op !== "set" ? "replace" : field.op, path, value];
 }
 
 /** Adds to each `reduce` write the reducer's result, for writes that are about to be applied to `state`. */

@@ -11,6 +11,8 @@ const MAX_DELAY_MS = 2 ** 31 - 1;
 export class Scope {
   readonly session: Session;
   readonly parent: Scope | undefined;
+  /** Whether what happens in it still counts: neither it nor any scope around it has closed. */
+  live: boolean;
   /** Something in it has failed, so nothing new starts in it. */
   failing = false;
   /** The recorded calls that its rerun has yet to make. Nothing new starts until it has made them all. */
@@ -33,6 +35,7 @@ export class Scope {
   constructor(session: Session, parent: Scope | undefined) {
     this.session = session;
     this.parent = parent;
+    this.live = parent?.live ?? true;
     if (!parent) return;
     this.older = parent.youngest;
     if (this.older) this.older.younger = this;
@@ -40,18 +43,11 @@ export class Scope {
     parent.shift(1, 0);
   }
 
-  /** Whether what happens in it still counts. */
-  get live(): boolean {
-    for (let scope: Scope | undefined = this; scope; scope = scope.parent) if (scope.closed) return false;
-    return true;
-  }
-
   /** Whether it is live, not failing, and past its records. */
   get ready(): boolean {
-    for (let scope: Scope | undefined = this; scope; scope = scope.parent) {
-      if (scope.closed || scope.failing || scope.unclaimed) return false;
-    }
-    return true;
+    for (let scope: Scope | undefined = this; scope; scope = scope.parent)
+      if (scope.failing || scope.unclaimed) return false;
+    return this.live;
   }
 
   /** Whether new work in it has to wait. */
@@ -137,6 +133,7 @@ export class Scope {
   abort(reason?: unknown): void {
     const inside = this.affected([]).reverse();
     for (const scope of inside) if (scope.live) scope.onAbort?.aborted();
+    this.silence();
     this.youngest = undefined;
     this.close();
     for (const scope of inside) {
@@ -148,6 +145,7 @@ export class Scope {
   close(): void {
     if (this.closed) return;
     this.closed = true;
+    this.silence();
     if (this.timer) clearTimeout(this.timer);
     const { parent, older, younger } = this;
     if (!parent) return;
@@ -159,6 +157,12 @@ export class Scope {
       this.older = this.younger = undefined;
     }
     parent.shift(this.parked ? 0 : -1, this.parked ? -1 : 0);
+  }
+
+  private silence(): void {
+    if (!this.live) return;
+    this.live = false;
+    for (let child = this.youngest; child; child = child.older) child.silence();
   }
 
   /** Adds the open scopes in it that have a signal, a timer or something to save, youngest first. */

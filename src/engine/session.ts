@@ -19,7 +19,7 @@ import { hasTracer } from "./spans.ts";
 import type { Task } from "./task.ts";
 import { Tracing } from "./tracing.ts";
 import { addNewFields } from "./turn.ts";
-import { giveWay, later, never } from "./waits.ts";
+import { later, never, Pace } from "./waits.ts";
 
 /** How long a rerun that can do nothing else may take to reach the rest of its recorded calls. */
 const GRACE_MS = 2000;
@@ -62,6 +62,7 @@ export class Session implements Writer {
   from: number;
   /** The effect whose function is on the stack. */
   inEffect: Task | undefined = undefined;
+  private readonly pace = new Pace(this.began);
   private readonly signal: AbortSignal | undefined;
   private early: RunEvent[] | undefined;
   private deferred: { scope: Scope; resolve(): void }[] | undefined;
@@ -164,11 +165,11 @@ export class Session implements Writer {
     return this.journal.commit(sync)?.catch(this.refused.bind(this));
   }
 
-  /** What must happen between one step and the next: a commit, and room for readers and for the event loop. */
-  checkpoint(now: number): Promise<void> | undefined {
+  /** What must happen between one step and the next: a commit, room for readers and, given the time, for the event loop. */
+  checkpoint(now: number | undefined): Promise<void> | undefined {
     const committed = this.commit(false);
     if (committed) return this.listening ? committed.then(this.channel.backlog.bind(this.channel)) : committed;
-    return this.channel.backlog() ?? giveWay(now);
+    return this.channel.backlog() ?? (now === undefined ? undefined : this.pace.giveWay(now));
   }
 
   /** Settles when new work may start in `scope`. */

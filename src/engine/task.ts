@@ -63,6 +63,11 @@ export class Task extends Scope implements Context<State> {
     return this.session.binding.host;
   }
 
+  /** Whether it has made several calls. One that makes a single call soon ends its step. */
+  get isRepeating(): boolean {
+    return (this.calls?.size ?? 0) > 1;
+  }
+
   get deps(): unknown {
     return this.session.binding.deps;
   }

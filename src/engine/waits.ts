@@ -1,5 +1,7 @@
 /** Steps that never wait would starve timers and sockets, so runs give way after this long. */
 const SLICE_MS = 10;
+/** How long a run that a timer or a socket has woken may go on, however late the loop is. */
+const WAKE_MS = 2;
 
 /** Runs a function once the promises that are ready have all gone on. */
 export const later: (callback: () => void) => unknown = globalThis.setImmediate ?? setTimeout;
@@ -10,19 +12,43 @@ export const afterTurn = (): Promise<void> => new Promise((resolve) => later(res
 /** What work that must not go on awaits. A pause is no exception, so no `catch` can swallow it. */
 export const never = (): Promise<never> => new Promise(() => {});
 
-/** When a run first went on without waiting, in the event loop's present turn. */
+/** Counts the turns of the event loop in which runs have worked. */
+let turns = 0;
+/** When a run first worked in the present one. */
 let busySince: number | undefined;
 
 function turned(): void {
+  turns++;
   busySince = undefined;
 }
 
-/** Settles after a turn of the event loop, if one is overdue. */
-export function giveWay(now: number): Promise<void> | undefined {
-  if (busySince === undefined) {
-    busySince = now;
-    later(turned);
+/** How long runs have kept the event loop in its present turn. */
+function busyFor(now: number): number {
+  if (busySince !== undefined) return Math.abs(now - busySince);
+  busySince = now;
+  later(turned);
+  return 0;
+}
+
+/** Decides when one run gives way to the event loop. */
+export class Pace {
+  /** The latest turn in which it was working, or was due to. */
+  private turn: number;
+  private wokenAt = 0;
+
+  constructor(now: number) {
+    busyFor(now);
+    this.turn = turns;
   }
-  // Each run has a callback of its own, so they go on one after another, and not all in step.
-  return Math.abs(now - busySince) < SLICE_MS ? undefined : afterTurn();
+
+  /** Settles after a turn of the event loop, if one is overdue. */
+  giveWay(now: number): Promise<void> | undefined {
+    // When a thousand replies arrive together, the loop is late but not starved, and each run may deal with its own.
+    if (this.turn < turns) this.wokenAt = now;
+    this.turn = turns;
+    if (busyFor(now) < SLICE_MS || Math.abs(now - this.wokenAt) < WAKE_MS) return undefined;
+    this.turn++;
+    // Each run has a callback of its own, so they go on one after another, and not all in step.
+    return afterTurn();
+  }
 }

@@ -20,6 +20,7 @@ export interface Viewer {
 
 /** A transcript on the wire. The caller owns `prompt`, but not the messages in it. */
 export interface View {
+  /** It begins with an empty system message, for the caller to replace or remove. */
   readonly prompt: WireMessage[];
   /** The text of the transcript's system messages. */
   system: string;
@@ -35,6 +36,7 @@ interface Projection extends View {
 }
 
 const said = (text: string): WireMessage => ({ role: "user", content: [{ type: "text", text }] });
+const NO_SYSTEM: WireMessage = { role: "system", content: "" };
 const BEGIN = said("Begin.");
 const CONTINUE = said("Continue.");
 const NO_RESULT = "No result was recorded for this call. It may or may not have run.";
@@ -80,7 +82,7 @@ function takeProjection(messages: readonly Message[], viewer: Viewer): Projectio
     if (startsWith(messages, projection)) return projection;
     break;
   }
-  return { viewer, messages, length: 0, prompt: [], system: "", callIds: new Set() };
+  return { viewer, messages, length: 0, prompt: [NO_SYSTEM], system: "", callIds: new Set() };
 }
 
 function keepProjection(projection: Projection): void {
@@ -131,7 +133,7 @@ function isAnswered(messages: readonly Message[], start: number, end: number): b
 
 /** A reply needs something to answer. What is added here is added again when the reply is part of the history. */
 function awaitReply(prompt: WireMessage[]): void {
-  if (prompt.length === 0) prompt.push(BEGIN);
+  if (prompt.length === 1) prompt.push(BEGIN);
   else if (prompt[prompt.length - 1]?.role === "assistant") prompt.push(CONTINUE);
 }
 

@@ -72,7 +72,8 @@ export function wireRequest(
   let system = paragraphs(paragraphs("", request.instructions ?? ""), view.system);
   system = paragraphs(system, offerTools(options, request, tools, dialect));
   if (request.output) system = paragraphs(system, askForOutput(options, request.output, dialect));
-  if (system !== "") options.prompt.unshift({ role: "system", content: system.toWellFormed() });
+  if (system === "") options.prompt.shift();
+  else options.prompt[0] = { role: "system", content: system.toWellFormed() };
 
   if (dialect.api === "anthropic") {
     markForCache(options);

@@ -20,5 +20,5 @@ export function requestAt(digest: Digest, position: number): SentRequest {
   const tools = wireTools(setup.tools?.filter((tool: { hosted?: true }) => !tool.hosted));
   const { prompt, system } = project(messages, { agent, endpoint: NEUTRAL, tools, bare: true });
   const content = paragraphs(paragraphs("", instructions), system);
-  return { setup, messages: content === "" ? prompt : [{ role: "system", content }, ...prompt] };
+  return { setup, messages: content === "" ? prompt.slice(1) : prompt.with(0, { role: "system", content }) };
 }
