@@ -25,7 +25,7 @@ function hasSameMembers(record: Plain, base: Plain): boolean {
   const keys = Object.keys(base);
   let count = 0;
   for (const key in record) if (key !== keys[count++] || !Object.is(record[key], base[key])) return false;
-  return count === keys.length;
+  return count === keys.length && !hasSymbolKey(record);
 }
 
 function resealList(list: unknown[], base: readonly unknown[], copies: Copies, depth: number): readonly unknown[] {
@@ -44,8 +44,8 @@ function resealList(list: unknown[], base: readonly unknown[], copies: Copies, d
     result ??= [...old];
     result[index] = sealed;
   }
-  if (!result) return base;
   if (Object.values(list).length !== list.length) return sealAt(list, depth - 1);
+  if (!result) return base;
   result.length = list.length;
   return Object.freeze(result);
 }
@@ -63,8 +63,8 @@ function resealRecord(record: Plain, base: Plain, copies: Copies, depth: number)
     result ??= Object.fromEntries(old.slice(0, index).map((earlier) => [earlier, base[earlier]]));
     put(result, key, sealed);
   }
-  if (!result) return base;
-  return hasSymbolKey(record) ? sealAt(record, depth - 1) : Object.freeze(result);
+  if (hasSymbolKey(record)) return sealAt(record, depth - 1);
+  return result ? Object.freeze(result) : base;
 }
 
 /** Whether `seal` would refuse it for one of its keys. */

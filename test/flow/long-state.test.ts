@@ -101,6 +101,9 @@ describe("a large state is plain data to its step", () => {
     ["state.pages[1] is a hole", (s) => delete s.pages[1]],
     ["state.rows is an array with named properties", (s) => Object.assign(s.rows, { name: "x" }).push(1)],
     ["state.index is an object with a symbol key", (s) => Object.assign(s.index, { [Symbol()]: 1, n: 1 })],
+    ["state.pages is an array with named properties", (s) => Object.assign(s.pages, { name: "x" })],
+    ["state.rows[1] is an object with a symbol key", (s) => Object.assign(s.rows[1], { [Symbol()]: 1 })],
+    ["state.pages[1] is an object with a symbol key", (s) => Object.assign(s.pages[1], { [Symbol()]: 1 })],
     ["is circular", (s) => (s.pages[0].rows = s.pages)],
   ])("%s", async (words, change) => {
     const error = await failureOf(once((ctx) => void change(ctx.state)));
