@@ -37,11 +37,11 @@ function median(values) {
   return (sorted[(sorted.length - 1) >> 1] + sorted[sorted.length >> 1]) / 2;
 }
 
-async function sampleInChild(node, job) {
+async function sampleInChild(node, flags, job) {
   const folder = mkdtempSync(join(tmpdir(), "tutti-bench-"));
   try {
     const options = { env, cwd: folder, timeout: job.budget.kill, killSignal: "SIGKILL", maxBuffer: 2 ** 26 };
-    const { stdout } = await promisify(execFile)(node, [child, JSON.stringify(job)], options);
+    const { stdout } = await promisify(execFile)(node, [...flags, child, JSON.stringify(job)], options);
     return JSON.parse(stdout.trim().split("\n").at(-1));
   } finally {
     rmSync(folder, { recursive: true, force: true });
@@ -49,20 +49,21 @@ async function sampleInChild(node, job) {
 }
 
 /** One cell: `{ values, count, cutOff? }` with the median of each figure, `{ cutOff }` alone, or `{ error }`. */
-export async function measure({ node, row, name, quick }) {
+export async function measure({ node, row, name, quick, flags = [] }) {
   const budget = quick ? budgets.quick : budgets.full;
-  const { fresh, figures } = rows[row];
+  const { fresh } = rows[row];
   const samples = [];
   const deadline = performance.now() + 2 * budget.slow;
   try {
-    do samples.push(...(await sampleInChild(node, { row, name, budget })));
+    do samples.push(...(await sampleInChild(node, flags, { row, name, budget })));
     while (fresh && samples.length < budget.processes && performance.now() < deadline);
   } catch (error) {
     if (!error.killed) return { error: error.stderr?.trim() || error.message };
     const cutOff = `no result within ${budget.kill / 1000} s`;
     return name === "tutti" || name === "floor" ? { error: cutOff } : { cutOff };
   }
-  const values = Object.keys(figures).map((figure) => [figure, median(samples.map((sample) => sample[figure]))]);
+  const figures = Object.keys(samples[0]).filter((key) => key !== "cutOff");
+  const values = figures.map((figure) => [figure, median(samples.map((sample) => sample[figure]))]);
   const cutOff = samples.find((sample) => sample.cutOff)?.cutOff;
   return { values: Object.fromEntries(values), count: samples.length, cutOff };
 }

@@ -11,8 +11,10 @@ export async function prepare(load, { runs, calls, latency }) {
   // The warm-up is small, so that the peak of memory belongs to the measured burst.
   await burst(runs / 20);
   return async () => {
+    const before = process.threadCpuUsage();
     const { result, cpu } = await timed(() => burst(runs));
+    const { user, system } = process.threadCpuUsage(before);
     assert.deepEqual(result, Array(runs).fill(`Counted to ${calls}.`));
-    return { cpu, memory: process.resourceUsage().maxRSS * 1024 };
+    return { cpu, background: cpu - (user + system) / 1000, memory: process.resourceUsage().maxRSS * 1024 };
   };
 }

@@ -4,15 +4,17 @@ import { fakeModel } from "../../fakes/model.mjs";
 export const system = { role: "system", content: "Be helpful." };
 export const user = (text) => ({ role: "user", content: [{ type: "text", text }] });
 
+export const offer = ({ name, description, input }) => ({
+  type: "function",
+  name,
+  description,
+  inputSchema: z.toJSONSchema(input),
+});
+
 export function reply({ script, tools }) {
   const model = fakeModel(script);
   const byName = new Map(tools.map((tool) => [tool.name, tool]));
-  const offered = tools.map(({ name, description, input }) => ({
-    type: "function",
-    name,
-    description,
-    inputSchema: z.toJSONSchema(input),
-  }));
+  const offered = tools.map(offer);
   return async (text) => {
     const prompt = [system, user(text)];
     while (true) {
