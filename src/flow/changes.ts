@@ -5,8 +5,11 @@ import { equal } from "../journal/equal.ts";
 import { TuttiError } from "../journal/error.ts";
 import { isPlain, type Plain, seal } from "../journal/values.ts";
 import type { State, Write } from "../journal/writes.ts";
-import { Copies, INSPECT } from "./copies.ts";
+import { Copies } from "./copies.ts";
 import { difference, removal } from "./difference.ts";
+
+/** The key under which Node's `console.log` looks for a way to print. */
+const INSPECT = Symbol.for("nodejs.util.inspect.custom");
 
 /** One step's copy of the state. A field is copied when it is first read, so the others cost nothing. */
 export class WorkingCopy {
@@ -69,7 +72,7 @@ export class WorkingCopy {
   private field(name: string): unknown {
     if (!this.touched.has(name)) {
       this.read.add(name);
-      this.touched.set(name, this.copies.open(this.before[name]));
+      this.touched.set(name, this.copies.of(this.before[name]));
     }
     return this.touched.get(name);
   }

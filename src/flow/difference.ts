@@ -2,15 +2,15 @@
 import { equal } from "../journal/equal.ts";
 import { isPlain, type Plain, seal } from "../journal/values.ts";
 import type { State, Write } from "../journal/writes.ts";
-import { type Copies, isKnownLarge, isLiteral, isObject } from "./copies.ts";
-import { hasSymbolKey, reseal } from "./reseal.ts";
+import type { Copies } from "./copies.ts";
+import { reseal } from "./reseal.ts";
 import { withSharedItems } from "./shared-items.ts";
 
 /** The writes that make `value` of the field `name`. A value that cannot be stored is refused with its path. */
 export function difference(state: State, name: string, value: unknown, copies: Copies): Write[] {
   const writes: Write[] = [];
   try {
-    copies.peek(() => compareCopy(state, [name], value, copies, writes));
+    compare(state, [name], reseal(value, own(state, name), copies, 0), writes);
   } catch (thrown) {
     // Only a walk from the top knows the whole path of what it refuses.
     seal(value, `state.${name}`);
@@ -23,25 +23,6 @@ export function difference(state: State, name: string, value: unknown, copies: C
 export const removal = (path: readonly string[]): Write => ["delete", path, undefined, true];
 
 const own = (parent: State, key: string): unknown => (Object.hasOwn(parent, key) ? parent[key] : undefined);
-
-/** As `compare`, for a value that is not sealed. A large record is gone through key by key, which spares building it. */
-function compareCopy(parent: State, path: readonly string[], copy: unknown, copies: Copies, writes: Write[]): void {
-  const before = own(parent, path.at(-1) as string);
-  if (!isObject(before) || !isLiteral(before) || !isObject(copy) || !isLiteral(copy) || hasSymbolKey(copy)) {
-    compare(parent, path, reseal(copy, before, copies, path.length - 1), writes);
-    return;
-  }
-  for (const key of Object.keys(before)) if (!Object.hasOwn(copy, key)) writes.push(removal([...path, key]));
-  for (const key of Object.keys(copy)) {
-    const old = own(before, key);
-    const member = copy[key];
-    if (member !== old && isKnownLarge(old)) compareCopy(before, [...path, key], member, copies, writes);
-    else {
-      const sealed = reseal(member, old, copies, path.length);
-      if (old === undefined || !Object.is(sealed, old)) compare(before, [...path, key], sealed, writes);
-    }
-  }
-}
 
 /** Adds the writes that make `after` of what `parent` holds at the end of `path`. */
 function compare(parent: State, path: readonly string[], after: unknown, writes: Write[]): void {

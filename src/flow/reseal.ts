@@ -1,27 +1,25 @@
 /** From a step's copy back to a sealed value, in which all that has not changed is the very object that it was. */
-import { equal } from "../journal/equal.ts";
 import { isShared } from "../journal/shared.ts";
-import { isPlain, type Plain, put, seal } from "../journal/values.ts";
+import { type Plain, put, seal } from "../journal/values.ts";
 import { type Copies, isLiteral, isObject } from "./copies.ts";
 
 /** What `seal` gives for `value`, which lies `depth` containers deep, built from the parts of `base` that it still has. */
 export function reseal(value: unknown, base: unknown, copies: Copies, depth: number): unknown {
   if (Object.is(value, base)) return base;
   if (!isObject(value) || !isObject(base)) return sealAt(value, depth);
-  if (hasSameMembers(value as Plain, base as Plain)) return base;
   if (isShared(value)) return value;
   if (Array.isArray(value)) {
     const alike = Array.isArray(base) && value.constructor === Array;
     return alike ? resealList(value, base, copies, depth + 1) : sealAt(value, depth);
   }
-  if (isLiteral(value) && isLiteral(base)) return resealRecord(value, base, copies, depth + 1);
+  if (isLiteral(value) && isLiteral(base))
+    return hasSameMembers(value, base) ? base : resealRecord(value, base, copies, depth + 1);
   if (value.constructor === Date && base instanceof Date && (value as Date).getTime() === base.getTime()) return base;
-  return !isPlain(value) && equal(base, value) ? base : sealAt(value, depth);
+  return sealAt(value, depth);
 }
 
 /** The quick test that most items of a long list pass: a flat record that is as it was. */
 function hasSameMembers(record: Plain, base: Plain): boolean {
-  if (record.constructor !== Object || base.constructor !== Object) return false;
   const keys = Object.keys(base);
   let count = 0;
   for (const key in record) if (key !== keys[count++] || !Object.is(record[key], base[key])) return false;
@@ -68,7 +66,7 @@ function resealRecord(record: Plain, base: Plain, copies: Copies, depth: number)
 }
 
 /** Whether `seal` would refuse it for one of its keys. */
-export const hasSymbolKey = (record: Plain): boolean =>
+const hasSymbolKey = (record: Plain): boolean =>
   Object.getOwnPropertySymbols(record).some((key) => Object.prototype.propertyIsEnumerable.call(record, key));
 
 /** Seals a part inside as many lists as it has containers around it, so that the limit on depth counts from the top. */

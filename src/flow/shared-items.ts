@@ -1,8 +1,10 @@
 import { isShared, markShared } from "../journal/shared.ts";
 import type { Plain } from "../journal/values.ts";
-import { isLiteral, isObject, isSmall } from "./copies.ts";
+import { isLiteral, isObject } from "./copies.ts";
 
 const ROLES: readonly unknown[] = ["system", "user", "assistant", "tool"];
+/** A value with up to this many members, at all depths together, takes too little room to be worth sharing its parts. */
+const SMALL = 32;
 
 /**
  * A list can only be written whole. The journal stores a shared item once, and a stretch of them as its length, so
@@ -10,6 +12,15 @@ const ROLES: readonly unknown[] = ["system", "user", "assistant", "tool"];
  */
 export function withSharedItems(list: readonly unknown[]): readonly unknown[] {
   return isShared(list) || isSmall(list) ? list : Object.freeze([...list].map(shared));
+}
+
+const isSmall = (value: object): boolean => roomAfter(value, SMALL) >= 0;
+
+function roomAfter(value: object, room: number): number {
+  const members = Object.values(value);
+  let left = room - members.length;
+  for (const member of members) if (left >= 0 && isObject(member)) left = roomAfter(member, left);
+  return left;
 }
 
 function shared(value: unknown): unknown {

@@ -1,7 +1,7 @@
 import { put } from "./values.ts";
 
 /** What model calls consumed. Cached tokens are part of the input, and reasoning tokens part of the output. */
-export interface Spend {
+interface Spend {
   modelCalls: number;
   inputTokens: number;
   outputTokens: number;
