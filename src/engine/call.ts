@@ -86,7 +86,7 @@ export async function call(parent: Task, spec: Call): Promise<Outcome> {
   if (entry instanceof TuttiError) return session.fail(parent.blame(entry), parent);
   session.append(entry);
   if (!spec.idempotent) session.inDoubt?.delete(address);
-  const committed = session.checkpoint(parent.isRepeating ? Date.now() : undefined);
+  const committed = parent.isRepeating ? session.checkpoint(Date.now()) : session.secure();
   if (committed) await parent.during(committed);
   const turn = parent.turnOf(spec.name);
   if (turn) await turn;

@@ -28,6 +28,7 @@ export function endEvent({ plan }: Binding, { status, reason, usage }: Result): 
 export async function close(session: Session, ending: Ending, error: TuttiError | undefined): Promise<Result> {
   const { binding, journal, log } = session;
   const status = leave(session, ending, error);
+  session.over = true;
   let result: Result;
   try {
     if (ending.status === "failed") throw error;

@@ -55,6 +55,8 @@ export class Session implements Writer {
   stop: { readonly ending: Settled; readonly entries: Entry[] } | undefined;
   /** The run is ending, and what is aborted now is cut off for good. */
   closing = false;
+  /** Its end is recorded. Work that has yet to notice that writes nothing more. */
+  over = false;
   /** Steps begun in this turn, and model calls now in flight. */
   steps: number;
   modelCalls = 0;
@@ -99,7 +101,7 @@ export class Session implements Writer {
     else this.fail(new HandedOver(this.binding.id));
   }
 
-  /** Its own graph has finished. */
+  /** With `failed`, it makes the session the listener of the thread's own graph. */
   done(state: State): void {
     this.log.remember(state);
     this.end(DONE);
@@ -157,7 +159,7 @@ export class Session implements Writer {
   }
 
   append(entry: Entry): number {
-    return this.journal.append(entry);
+    return this.over ? this.log.length : this.journal.append(entry);
   }
 
   /** If the store fails, the run ends with its error, and this never settles. */
@@ -165,11 +167,16 @@ export class Session implements Writer {
     return this.journal.commit(sync)?.catch(this.refused.bind(this));
   }
 
-  /** What must happen between one step and the next: a commit, room for readers and, given the time, for the event loop. */
-  checkpoint(now: number | undefined): Promise<void> | undefined {
+  /** What must happen before a call's outcome is used: a commit, and room for readers. */
+  secure(): Promise<void> | undefined {
     const committed = this.commit(false);
-    if (committed) return this.listening ? committed.then(this.channel.backlog.bind(this.channel)) : committed;
-    return this.channel.backlog() ?? (now === undefined ? undefined : this.pace.giveWay(now));
+    if (!committed) return this.channel.backlog();
+    return this.listening ? committed.then(this.channel.backlog.bind(this.channel)) : committed;
+  }
+
+  /** The same between one step and the next, with room for the event loop too. */
+  checkpoint(now: number): Promise<void> | undefined {
+    return this.secure() ?? this.pace.giveWay(now);
   }
 
   /** Settles when new work may start in `scope`. */

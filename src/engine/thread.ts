@@ -31,11 +31,11 @@ export const startRun = (plan: Plan, input: unknown, options: RunOptions = {}): 
 
 function start(plan: Plan, input: unknown, given: RunOptions, channel: Channel): Promise<Result> {
   const options = checkOptions(given, RUN_OPTIONS, "run");
-  const { thread, kernel, deps, whenBusy } = options;
+  const { thread, kernel, deps, whenBusy } = given;
   if (!WHEN_BUSY.includes(whenBusy)) {
     throw new TuttiError("INVALID_INPUT", '`whenBusy` must be "refuse", "queue" or "interrupt".');
   }
-  if (thread !== undefined) return runTurn(bindStored(plan, thread, options), channel, input, options);
+  if (thread !== undefined) return runTurn(bindStored(plan, thread, given), channel, input, options);
   return runUnstored(new Unstored(plan, hostOf(kernel), deps), channel, input, options);
 }
 

@@ -17,7 +17,7 @@ export class Unstored implements Binding, Journal {
   readonly plan: Plan;
   readonly host: Host;
   readonly deps: unknown;
-  readonly log = new Fold();
+  log = new Fold();
   status: ThreadStatus = "running";
   #id: string | undefined;
   #uid: string | undefined;
@@ -62,6 +62,8 @@ export class Unstored implements Binding, Journal {
     this.#store = memoryStore();
     // A store in memory has the thread as soon as the call returns.
     this.#store.insert({ ...thread, length: rows.length, held: false }, rows);
+    // The store alone holds the entries now, so deleting the thread frees them.
+    this.log = new Fold();
     return this.#store;
   }
 

@@ -1,7 +1,7 @@
 /** Steps that never wait would starve timers and sockets, so runs give way after this long. */
 const SLICE_MS = 10;
-/** How long a run that a timer or a socket has woken may go on, however late the loop is. */
-const WAKE_MS = 2;
+/** How far a run that a timer or a socket has woken may go, however late the loop is: from a reply to the next call. */
+const WAKE_STEPS = 2;
 
 /** Runs a function once the promises that are ready have all gone on. */
 export const later: (callback: () => void) => unknown = globalThis.setImmediate ?? setTimeout;
@@ -34,7 +34,7 @@ function busyFor(now: number): number {
 export class Pace {
   /** The latest turn in which it was working, or was due to. */
   private turn: number;
-  private wokenAt = 0;
+  private stepsLeft = 0;
 
   constructor(now: number) {
     busyFor(now);
@@ -43,10 +43,11 @@ export class Pace {
 
   /** Settles after a turn of the event loop, if one is overdue. */
   giveWay(now: number): Promise<void> | undefined {
-    // When a thousand replies arrive together, the loop is late but not starved, and each run may deal with its own.
-    if (this.turn < turns) this.wokenAt = now;
+    // If a thousand replies arrived together and each run gave way at once, all their half-done work would pile up.
+    if (this.turn < turns) this.stepsLeft = WAKE_STEPS;
     this.turn = turns;
-    if (busyFor(now) < SLICE_MS || Math.abs(now - this.wokenAt) < WAKE_MS) return undefined;
+    const isLate = busyFor(now) >= SLICE_MS;
+    if (this.stepsLeft-- > 0 || !isLate) return undefined;
     this.turn++;
     // Each run has a callback of its own, so they go on one after another, and not all in step.
     return afterTurn();

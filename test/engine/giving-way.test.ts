@@ -1,5 +1,5 @@
 import { END, field, graph, START } from "tutti";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 
 const limits = { steps: Infinity };
 
@@ -18,7 +18,7 @@ const spinning = (work, over) =>
     name: "spin",
     state: { rounds: field.sum() },
     nodes: { work },
-    edges: { [START]: "work", work: { to: ["work", END], pick: () => (over() ? END : "work") } },
+    edges: { [START]: "work", work: { to: ["work", END], pick: (state) => (over(state) ? END : "work") } },
   });
 
 test("a loop of steps that never wait lets timers run", async () => {
@@ -57,4 +57,29 @@ test("so do many runs that wake together and then never wait", async () => {
   );
   await Promise.all(Array.from({ length: 200 }, () => spin.run({}, { limits })));
   expect(timer.rang).toBe(true);
+});
+
+test("runs that wake together take only a few steps each before the loop turns", async () => {
+  const steps = [];
+  let turns = 0;
+  const work = async ({ rounds }) => {
+    if (rounds === 0) await new Promise((resolve) => setTimeout(resolve, 20));
+    // The clock moves a millisecond for every hundred steps, however fast the machine is.
+    if (steps.push(turns) % 100 === 0) vi.setSystemTime(Date.now() + 1);
+    return { rounds: 1 };
+  };
+  const spin = spinning(work, ({ rounds }) => rounds === 100);
+  const count = () => {
+    turns++;
+    counting = setImmediate(count);
+  };
+  let counting = setImmediate(count);
+  vi.useFakeTimers({ toFake: ["Date"] });
+  onTestFinished(() => {
+    vi.useRealTimers();
+    clearImmediate(counting);
+  });
+  await Promise.all(Array.from({ length: 300 }, () => spin.run({})));
+  const busiest = Math.max(...[...new Set(steps)].map((turn) => steps.lastIndexOf(turn) - steps.indexOf(turn)));
+  expect(busiest).toBeLessThan(1100 + 300 * 5);
 });
