@@ -1,5 +1,6 @@
 /** One request to a model and its reply, through the kernel's filters and within the turn's limits. */
 import type { Task } from "../engine/task.ts";
+import { equal } from "../journal/equal.ts";
 import { TuttiError } from "../journal/error.ts";
 import type { AssistantMessage } from "../journal/message.ts";
 import { isPlain, thaw } from "../journal/values.ts";
@@ -75,10 +76,14 @@ function filtered(scope: Task, request: ModelRequest, lane?: string, voice?: Voi
   const chain = kernelOf(scope).filters.model.map(
     (filter) => async (call: ModelCall, next: Next<ModelCall, AssistantMessage>) => asReply(await filter(call, next)),
   );
-  // A filter may change the reply that it is given.
-  return through(chain, { ...request, messages: [...request.messages], ctx: scope }, ({ ctx, messages, ...rest }) =>
-    send(scope, { ...rest, messages: toMessages(messages, "The filtered messages") }, lane, voice).then(thaw),
-  );
+  // A filter may change in place what it is given, and all of that is shared, so it gets copies.
+  const copy = { ...request, messages: [...request.messages], tools: request.tools?.map((tool) => ({ ...tool })) };
+  return through<ModelCall, AssistantMessage>(chain, { ...copy, ctx: scope }, ({ ctx, ...changed }) => {
+    const messages = toMessages(changed.messages, "The filtered messages");
+    // What has been worked out from the list itself is kept, so it serves unless a filter has changed a tool.
+    const tools = equal(changed.tools, request.tools) ? request.tools : changed.tools;
+    return send(scope, { ...changed, messages, tools }, lane, voice).then(thaw);
+  });
 }
 
 function send(scope: Task, request: ModelRequest, lane?: string, voice?: Voice): Promise<AssistantMessage> {
@@ -88,6 +93,7 @@ function send(scope: Task, request: ModelRequest, lane?: string, voice?: Voice):
   const { tracing } = scope.session;
   const { models } = kernelOf(scope);
   const replied = tracing ? traceChat(tracing, scope, request, meter, models) : models.call(request, meter);
+  // A reply has closed the meter by reporting what it cost.
   return replied.then(finished, meter.failed.bind(meter));
 }
 

@@ -106,26 +106,20 @@ export class Meter implements CallHooks {
   }
 }
 
-const setups = new WeakMap<object, { request: Sent; text: string }>();
+/** By list of tools, the text that was last made with it, and what else went into that. */
+const setups = new WeakMap<object, Pick<Sent, "instructions" | "output"> & { choices: unknown; text: string }>();
 
 /** All of a request but its messages, as JSON. Headers, provider options and hosted tools' arguments may hold keys. */
 export function setupOf(request: Sent): string {
-  const { instructions, tools = NO_TOOLS.specs, toolChoice, output, settings } = request;
+  const { instructions, tools = NO_TOOLS.specs, toolChoice, output } = request;
+  const settings = request.settings && { ...request.settings, headers: undefined, providerOptions: undefined };
+  // These two are the caller's own objects, which may have changed since the last call.
+  const choices = settings || typeof toolChoice === "object" ? JSON.stringify([toolChoice, settings]) : toolChoice;
   const last = setups.get(tools);
-  const same =
-    last !== undefined &&
-    last.request.instructions === instructions &&
-    last.request.toolChoice === toolChoice &&
-    last.request.output === output &&
-    last.request.settings === settings;
-  if (same) return last.text;
-  const text = JSON.stringify({
-    instructions,
-    tools: tools.map((tool) => (isHosted(tool) ? { name: tool.id, hosted: true } : tool)),
-    toolChoice,
-    output,
-    settings: settings && { ...settings, headers: undefined, providerOptions: undefined },
-  });
-  setups.set(tools, { request: { ...request, messages: [] }, text });
+  if (last && last.instructions === instructions && last.output === output && last.choices === choices)
+    return last.text;
+  const shown = tools.map((tool) => (isHosted(tool) ? { name: tool.id, hosted: true } : tool));
+  const text = JSON.stringify({ instructions, tools: shown, toolChoice, output, settings });
+  setups.set(tools, { instructions, output, choices, text });
   return text;
 }

@@ -10,6 +10,7 @@ export type Tools = readonly (Tool | HostedTool)[];
 /** A list of tools, as the loop looks them up and as a model is told of them. */
 export interface Toolbox {
   readonly byName: ReadonlyMap<string, Tool>;
+  /** Frozen, because runs of different users share it. */
   readonly specs: readonly ToolSpec[];
   /** Whether the result of any of them ends the agent's turn. */
   readonly returnsDirectly: boolean;
@@ -17,19 +18,21 @@ export interface Toolbox {
 
 const NO_INPUT: JsonSchema = { type: "object", properties: {} };
 
-export const NO_TOOLS: Toolbox = { byName: new Map(), specs: [], returnsDirectly: false };
+export const NO_TOOLS: Toolbox = { byName: new Map(), specs: Object.freeze([]), returnsDirectly: false };
 
 /** By its first tool, the list that was last made into a toolbox. */
 const latest = new WeakMap<object, { tools: Tools; toolbox: Toolbox }>();
 
 /** The same tools give the same toolbox, so all that is worked out from its `specs` is kept too. */
 export function toolboxOf(tools: Tools): Toolbox {
+  if (!Array.isArray(tools))
+    throw new TuttiError("INVALID_DEFINITION", "`tools` must be a list, such as [search, pay].");
   if (tools.length === 0) return NO_TOOLS;
   const first = tools[0] as object;
   const last = latest.get(first);
   if (last?.tools.length === tools.length && last.tools.every((tool, at) => tool === tools[at])) return last.toolbox;
   const toolbox = build(tools);
-  // What `tool()` gives is frozen. Any other object may have changed by the next call.
+  // A tool that `tool()` did not make is not frozen, and may have changed by the next call.
   if (tools.every(Object.isFrozen)) latest.set(first, { tools: [...tools], toolbox });
   return toolbox;
 }
@@ -41,9 +44,13 @@ function build(tools: Tools): Toolbox {
     const { name, description, input, maxResultChars } = assertTool(tool);
     if (byName.has(name)) throw new TuttiError("INVALID_DEFINITION", `Two tools are named "${name}". Rename one.`);
     byName.set(name, tool as Tool);
-    return { name, description, inputSchema: input ? jsonSchemaOf(input) : NO_INPUT, maxResultChars };
+    return Object.freeze({ name, description, inputSchema: input ? jsonSchemaOf(input) : NO_INPUT, maxResultChars });
   });
-  return { byName, specs, returnsDirectly: [...byName.values()].some((tool) => tool.returnDirect) };
+  return {
+    byName,
+    specs: Object.freeze(specs),
+    returnsDirectly: [...byName.values()].some((tool) => tool.returnDirect),
+  };
 }
 
 function assertTool(given: unknown): Tool {

@@ -80,7 +80,7 @@ export async function endpointOf(
     dialect: located?.dialect ?? dialectOf(provider, modelId),
     keyVariable: located?.keyVariable,
     tariff: tuning.price ? tariffOf(tuning.price) : listing.tariff,
-    contextWindow: tuning.contextWindow ?? listing.contextWindow,
+    contextWindow: tuning.contextWindow ?? located?.contextWindow ?? listing.contextWindow,
     rate: Math.min(requests, tokens) < Infinity ? { limiter, allowance: { requests, tokens } } : undefined,
     retries: tuning.retries ?? 3,
     idleSeconds: tuning.idleSeconds ?? 300,

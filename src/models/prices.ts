@@ -29,6 +29,10 @@ const SELF_HOSTED = new Set(["ollama", "vllm", "llamacpp"]);
 /** Ollama cuts a longer prompt without a word, and this is the smallest window that it starts a model with. */
 const OLLAMA_WINDOW = 4096;
 
+/** The window that a server is started with, whatever its model. */
+export const serverWindow = (vendor: string): number | undefined =>
+  vendor === "ollama" ? Number(env(["OLLAMA_CONTEXT_LENGTH"])) || OLLAMA_WINDOW : undefined;
+
 /** The tariff of a price that the user gave. */
 export const tariffOf =
   ({ input, output, cached = input }: Price): Tariff =>
@@ -38,8 +42,7 @@ export const tariffOf =
 /** Looks a model up in the price list that is installed with Tutti. Nothing is fetched. */
 export async function listingOf(vendor: string, modelId: string): Promise<Listing> {
   if (SELF_HOSTED.has(vendor)) {
-    const contextWindow = vendor === "ollama" ? Number(env(["OLLAMA_CONTEXT_LENGTH"])) || OLLAMA_WINDOW : undefined;
-    return { tariff: () => 0, contextWindow };
+    return { tariff: () => 0, contextWindow: serverWindow(vendor) };
   }
   if (!LISTED.has(vendor)) return {};
   const { calcPrice } = await import("@pydantic/genai-prices");

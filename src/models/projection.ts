@@ -74,7 +74,7 @@ export function project(messages: readonly Message[], viewer: Viewer): View {
 function takeProjection(messages: readonly Message[], viewer: Viewer): Projection {
   for (let index = messages.length - 1; index >= 0; index--) {
     const kept = projections.get(messages[index] as Message);
-    const at = kept ? kept.findIndex(isSeenBy, viewer) : -1;
+    const at = kept ? kept.findIndex(isFor.bind(undefined, viewer)) : -1;
     if (!kept || at < 0) continue;
     const projection = kept[at] as Projection;
     if (kept.length === 1) projections.set(messages[index] as Message, undefined);
@@ -91,11 +91,7 @@ function keepProjection(projection: Projection): void {
   projections.set(last, pushed(projections.get(last), projection));
 }
 
-function isSeenBy(this: Viewer, { viewer }: Projection): boolean {
-  return isSameViewer(viewer, this);
-}
-
-const isSameViewer = (a: Viewer, b: Viewer): boolean =>
+const isFor = (a: Viewer, { viewer: b }: Projection): boolean =>
   a.agent === b.agent &&
   a.endpoint.label === b.endpoint.label &&
   a.endpoint.dialect === b.endpoint.dialect &&
@@ -133,8 +129,9 @@ function isAnswered(messages: readonly Message[], start: number, end: number): b
 
 /** A reply needs something to answer. What is added here is added again when the reply is part of the history. */
 function awaitReply(prompt: WireMessage[]): void {
-  if (prompt.length === 1) prompt.push(BEGIN);
-  else if (prompt[prompt.length - 1]?.role === "assistant") prompt.push(CONTINUE);
+  const last = prompt[prompt.length - 1];
+  if (last === NO_SYSTEM) prompt.push(BEGIN);
+  else if (last?.role === "assistant") prompt.push(CONTINUE);
 }
 
 function addUnit(
@@ -199,14 +196,14 @@ function addReply(
 
 /** Takes a call's result out of the messages that follow its reply. It is `usually` at its call's own place. */
 function claimResult(id: string, following: (Message | undefined)[], usually: number): ToolMessage | undefined {
-  let at = usually;
-  if (!answers(following[at], id)) for (at = 0; at < following.length && !answers(following[at], id); ) at++;
-  const result = following[at] as ToolMessage | undefined;
-  if (result) following[at] = undefined;
+  const at = answers(id, following[usually]) ? usually : following.findIndex(answers.bind(undefined, id));
+  if (at < 0) return undefined;
+  const result = following[at] as ToolMessage;
+  following[at] = undefined;
   return result;
 }
 
-const answers = (message: Message | undefined, id: string): boolean =>
+const answers = (id: string, message: Message | undefined): boolean =>
   message?.role === "tool" && message.toolCallId === id;
 
 /** Keeps an id that the provider takes and the view does not have yet. A new one suits every provider. */

@@ -2,6 +2,7 @@ import { TuttiError } from "../journal/error.ts";
 import { choices } from "../journal/nearest.ts";
 import { type Dialect, openaiProxy } from "./dialect.ts";
 import { env } from "./env.ts";
+import { serverWindow } from "./prices.ts";
 
 /** What a model is for, named after the method that makes one in a provider package. */
 export type Kind = "languageModel" | "embeddingModel" | "imageModel";
@@ -110,6 +111,7 @@ export interface Located {
   readonly identity: string;
   readonly keyVariable: string | undefined;
   readonly dialect: Dialect | undefined;
+  readonly contextWindow: number | undefined;
   load(): Promise<object>;
 }
 
@@ -154,6 +156,7 @@ export function locate(name: string, kind: Kind): Located {
     identity: JSON.stringify([kind, vendor, id, baseURL, apiKey]),
     keyVariable: provider.keys.find((each) => env([each])) ?? provider.keys[0],
     dialect: proxied ? openaiProxy : undefined,
+    contextWindow: serverWindow(vendor),
     async load() {
       const url = provider.load === compatible ? under(baseURL, "/v1") : baseURL;
       const factory = await provider.load({ apiKey, baseURL: url }, vendor);

@@ -111,3 +111,35 @@ test("work that a finished node has left waiting is aborted when the run ends, a
   }).run({});
   expect([status, signals.left.aborted, signals.finished.aborted]).toEqual(["done", true, false]);
 });
+
+test("what a filter does to its tools in place reaches its own call, and no other", async () => {
+  const model = functionModel(() => "Fine.");
+  const meddle = (call, next) => {
+    for (const each of call.tools) each.description += " for Ada";
+    call.tools.push({ name: "extra", description: "extra", inputSchema: { type: "object" } });
+    return next();
+  };
+  for (const tools of [[], [simple("a", () => 1)]]) {
+    const asking = inNode(async (_, ctx) => void (await generate(ctx, { model, messages: "Go", tools })));
+    for (const filters of [[{ model: meddle }], []]) await asking.run({}, { kernel: kernel({ filters }) });
+  }
+  const offered = model.requests.map((request) => request.tools.map(({ description }) => description).join());
+  expect(offered).toEqual(["extra", "", "a for Ada,extra", "a"]);
+});
+
+test("the settings that are recorded are those that were sent, though their object has changed since", async () => {
+  const settings = { temperature: 0.25 };
+  const options = { model: functionModel(() => "Fine."), messages: "Go", tools: [simple("a", () => 1)], settings };
+  const { thread } = await inNode(async (_, ctx) => {
+    await generate(ctx, options);
+    settings.temperature = 0.75;
+    await generate(ctx, options);
+  }).run({});
+  const recorded = JSON.stringify(await exportThread(thread)).match(/(?<="temperature":)[\d.]+/g);
+  expect(recorded).toEqual(["0.25", "0.75"]);
+});
+
+test("tools that are given by name, as other libraries take them, are refused with the right form", async () => {
+  const run = inNode((_, ctx) => generate(ctx, { messages: "Go", tools: { pay: bank().pay } })).run({});
+  expect((await failureOf(run)).message).toContain("`tools` must be a list");
+});

@@ -72,6 +72,15 @@ describe("a large state is plain data to its step", () => {
     ]);
   });
 
+  test("its members are values, with no accessor or hidden key among them", async () => {
+    const descriptors = (s) => [s.index, s.pages, s.pages[1]].map((part) => Object.getOwnPropertyDescriptors(part));
+    let seen: unknown;
+    await once((ctx) => {
+      seen = descriptors(ctx.state);
+    });
+    assert.deepStrictEqual(seen, descriptors(library()));
+  });
+
   test("a copy that outlives its step is still its holder's own", async () => {
     const kept = [];
     const { state } = await flow({ name: "f" })
@@ -108,6 +117,11 @@ describe("a large state is plain data to its step", () => {
   ])("%s", async (words, change) => {
     const error = await failureOf(once((ctx) => void change(ctx.state)));
     expect(error).toMatchObject({ code: "UNSTORABLE_VALUE", message: expect.stringContaining(words) });
+  });
+
+  test("the limit on depth holds for a list that each step wraps in another", async () => {
+    const wrapping = looping(250, (state, round) => Object.assign(state, { chain: [round, state.chain] }));
+    expect((await failureOf(wrapping.run({ round: 0, chain: [] }))).code).toBe("UNSTORABLE_VALUE");
   });
 
   test("the limit on depth holds for what is nested a level in each step", async () => {

@@ -108,6 +108,14 @@ describe("provider/model", () => {
 describe("prices and windows", () => {
   const usage = { input: 1000, output: 100, cached: 400 };
 
+  it("takes Ollama's window from the environment as it is now", async () => {
+    const known = new Models();
+    for (const window of [100_000, 4096]) {
+      vi.stubEnv("OLLAMA_CONTEXT_LENGTH", String(window));
+      expect(await known.contextWindow("ollama/llama3")).toBe(window);
+    }
+  });
+
   it("prices cached tokens apart, by the list or as the user says", async () => {
     const model = models["openai-chat"]((await serve({ text: "Fine.", usage })).urls, "gpt-4o-mini");
     expect((await ask(model)).message.usage?.costUsd).toBeCloseTo((600 * 0.15 + 400 * 0.075 + 100 * 0.6) / 1e6, 12);
