@@ -17,7 +17,8 @@ export function withSharedItems(list: readonly unknown[]): readonly unknown[] {
 const isSmall = (value: object): boolean => roomAfter(value, SMALL) >= 0;
 
 function roomAfter(value: object, room: number): number {
-  const members = Object.values(value);
+  // Bytes, a date or a map count as one member, and cannot be shared in parts.
+  const members = Array.isArray(value) || isLiteral(value) ? Object.values(value) : [];
   let left = room - members.length;
   for (const member of members) if (left >= 0 && isObject(member)) left = roomAfter(member, left);
   return left;
