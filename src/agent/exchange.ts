@@ -37,15 +37,20 @@ export class Voice {
 
   /** An attempt begins, whose text replaces the last one's. Gives where its deltas go. */
   attempt(scope: Task): CallHooks["onDelta"] {
-    this.stale = this.shown !== "";
+    this.retract();
     return (type, delta, restart) => (scope.live ? this.say(type, delta, restart) : undefined);
   }
 
   /** Makes what readers have seen equal to the reply, which may have been held back or changed by a filter. */
   settle({ content }: AssistantMessage): void {
     if (content === this.shown) return;
-    this.stale = this.shown !== "";
+    this.retract();
     this.say("text", content);
+  }
+
+  /** The next text replaces what has been shown. */
+  private retract(): void {
+    this.stale = this.shown !== "";
   }
 }
 

@@ -3,7 +3,7 @@
 import { kindOf } from "../engine/patch.ts";
 import { TuttiError } from "../journal/error.ts";
 import type { AssistantMessage, Message, UserMessage } from "../journal/message.ts";
-import { isShared, markShared } from "../journal/shared.ts";
+import { freezeShared, isShared } from "../journal/shared.ts";
 import { isPlain, type Plain, share } from "../journal/values.ts";
 import { PART_FORMS, type PartInput, toPart } from "./parts.ts";
 
@@ -23,7 +23,7 @@ export function toMessages(input: unknown, label: string): Message[] {
 }
 
 function toMessage(item: unknown, label: string, index: number): Message {
-  if (typeof item === "string") return Object.freeze(markShared({ role: "user", content: item } as const));
+  if (typeof item === "string") return freezeShared({ role: "user", content: item } as const);
   let message = item;
   if (isPlain(message) && message.role === "user" && Array.isArray(message.content) && !isShared(message)) {
     message = { ...message, content: Array.from(message.content, toPart) };

@@ -1,7 +1,7 @@
 import type { Outcome } from "../engine/call.ts";
 import { addressPart } from "../journal/entries.ts";
 import type { ToolCall, ToolMessage } from "../journal/message.ts";
-import { markShared } from "../journal/shared.ts";
+import { freezeShared } from "../journal/shared.ts";
 
 /** What the records of a tool call and of its approval are named after. */
 export const callKey = ({ name, id }: ToolCall): string => `${addressPart(name)}:${addressPart(id)}`;
@@ -37,5 +37,5 @@ function toolMessage(
   if (author !== undefined) message.author = author;
   if (failed) message.isError = true;
   if (note !== undefined) message.note = note;
-  return Object.freeze(markShared(message));
+  return freezeShared(message);
 }

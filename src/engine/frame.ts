@@ -69,8 +69,7 @@ export class Frame extends Scope {
     this.listener = listener;
     this.scheduler = new Scheduler(plan);
     this.site = { frame: this, path: place.path, agent: undefined };
-    const { updates } = this.session.log.turn;
-    if (place.depth === 0 && updates.length > 0) this.edits = updates.map((position) => new View(position));
+    if (place.depth === 0) this.edits = this.session.log.turn.updates?.map((position) => new View(position));
   }
 
   /** Goes through what is recorded first, so that a graph that has changed is refused before anything runs. */

@@ -2,7 +2,7 @@
 
 import { type Field, replace, value } from "../engine/fields.ts";
 import type { Task } from "../engine/task.ts";
-import { markShared } from "../journal/shared.ts";
+import { freezeShared } from "../journal/shared.ts";
 import { type Plain, put, seal, thaw } from "../journal/values.ts";
 import type { State } from "../journal/writes.ts";
 
@@ -65,7 +65,7 @@ export function requestRerun(task: Task, loop: string, rerun: Rerun): void {
 
 /** `label` names the value if it cannot be stored. */
 export function wrap(given: unknown, label: string): Parcel {
-  return Object.freeze(markShared({ value: seal(given, label) }));
+  return freezeShared({ value: seal(given, label) });
 }
 
 /** The value of an `and`. */

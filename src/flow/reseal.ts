@@ -1,6 +1,6 @@
 /** From a step's copy back to a sealed value, in which all that has not changed is the very object that it was. */
 import { isShared } from "../journal/shared.ts";
-import { type Plain, put, seal } from "../journal/values.ts";
+import { hasSymbolKey, type Plain, put, seal } from "../journal/values.ts";
 import { type Copies, isLiteral, isObject } from "./copies.ts";
 
 /** What `seal` gives for `value`, which lies `depth` containers deep, built from the parts of `base` that it still has. */
@@ -64,10 +64,6 @@ function resealRecord(record: Plain, base: Plain, copies: Copies, depth: number)
   if (hasSymbolKey(record)) return sealAt(record, depth - 1);
   return result ? Object.freeze(result) : base;
 }
-
-/** Whether `seal` would refuse it for one of its keys. */
-const hasSymbolKey = (record: Plain): boolean =>
-  Object.getOwnPropertySymbols(record).some((key) => Object.prototype.propertyIsEnumerable.call(record, key));
 
 /** Seals a part inside as many lists as it has containers around it, so that the limit on depth counts from the top. */
 function sealAt<Value>(value: Value, depth: number): Value {

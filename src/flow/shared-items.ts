@@ -1,4 +1,4 @@
-import { isShared, markShared } from "../journal/shared.ts";
+import { freezeShared, isShared } from "../journal/shared.ts";
 import type { Plain } from "../journal/values.ts";
 import { isLiteral, isObject } from "./copies.ts";
 
@@ -32,5 +32,5 @@ function shared(value: unknown): unknown {
   const copy = Array.isArray(value)
     ? value.map(member)
     : Object.fromEntries(Object.entries(value).map(([key, item]) => [key, member(item)]));
-  return Object.freeze(markShared(copy));
+  return freezeShared(copy);
 }

@@ -1,6 +1,7 @@
 import type { Ending, Entry, Fragment, Limits, ListDelta, Question, StateEntry } from "./entries.ts";
 import { UPDATE } from "./entries.ts";
 import { walk } from "./lineage.ts";
+import { pushed } from "./pushed.ts";
 import { Trace } from "./trace.ts";
 import { addCall, addUsage, noUsage, type Usage } from "./usage.ts";
 import { thaw } from "./values.ts";
@@ -17,7 +18,7 @@ export class Turn {
   /** The position of the first of `entries`. */
   readonly offset: number;
   /** The positions of edits made by `thread.update`. */
-  updates: readonly number[] = NONE;
+  updates: number[] | undefined = undefined;
   readonly usage: Usage = noUsage();
   limits = NO_LIMITS;
   steps = 0;
@@ -87,7 +88,7 @@ export class Fold {
     const { turn } = this;
     const position = this.length++;
     turn.entries.push(entry);
-    if (type === "step" && entry.node === UPDATE) turn.updates = [...turn.updates, position];
+    if (type === "step" && entry.node === UPDATE) turn.updates = pushed(turn.updates, position);
     else if (this.ending && type !== "fields") {
       this.ending = undefined;
       this.fragments = NONE;

@@ -41,6 +41,9 @@ export const isShared: (value: object) => boolean = Mark.isOn;
 /** Marks a new object, before it is frozen. All that it holds must be sealed. */
 export const markShared = <T extends object>(target: T): T => new Mark(target) as unknown as T;
 
+/** Marks a new object and freezes it, where it needs no copy because all that it holds is sealed. */
+export const freezeShared = <T extends object>(target: T): Readonly<T> => Object.freeze(markShared(target));
+
 /** A `WeakMap` for what is worked out from messages, which keeps its values on those that are shared. */
 export class Memo<Value> {
   private readonly others = new WeakMap<object, Value | undefined>();

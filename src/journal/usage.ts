@@ -37,15 +37,7 @@ const nothing = (): Spend => ({
   costUsd: 0,
 });
 
-export const noUsage = (): Usage => ({
-  modelCalls: 0,
-  inputTokens: 0,
-  outputTokens: 0,
-  cachedTokens: 0,
-  reasoningTokens: 0,
-  costUsd: 0,
-  byAgent: {},
-});
+export const noUsage = (): Usage => Object.assign(nothing(), { byAgent: {} });
 
 export function addCall(usage: Usage, agent: string, call: CallUsage): void {
   add(usage, 1, call);

@@ -1,6 +1,6 @@
 import { builtins, classOf, lock } from "./builtins.ts";
 import { TuttiError } from "./error.ts";
-import { isShared, markShared } from "./shared.ts";
+import { freezeShared, isShared } from "./shared.ts";
 
 const MAX_DEPTH = 200;
 const MAX_PARTS = 10_000_000;
@@ -9,7 +9,10 @@ export type Plain = Record<string, unknown>;
 
 /** For a `for…in` loop, which needs no list of keys. V8 answers this form there for free, and `Object.hasOwn` not. */
 export const isOwn = Object.prototype.hasOwnProperty;
-const isEnumerable = Object.prototype.propertyIsEnumerable;
+
+/** Whether `seal` would refuse it for one of its keys. */
+export const hasSymbolKey = (record: Plain): boolean =>
+  Object.getOwnPropertySymbols(record).some(Object.prototype.propertyIsEnumerable, record);
 
 /** Looks at the length of the prototype chain, so that objects from another realm count too. */
 export function isPlain(value: unknown): value is Plain {
@@ -87,7 +90,7 @@ function copy(value: unknown, depth: number, freeze: boolean, marked = false): u
     result = copyArray(value, depth + 1, freeze);
   else if (isPlain(value)) result = copyObject(value, depth + 1, freeze);
   else return copyInstance(value, depth, freeze);
-  return freeze ? Object.freeze(marked ? markShared(result) : result) : result;
+  return !freeze ? result : marked ? freezeShared(result) : Object.freeze(result);
 }
 
 function copyArray(source: unknown[], depth: number, freeze: boolean): unknown[] {
@@ -110,9 +113,7 @@ function copyArray(source: unknown[], depth: number, freeze: boolean): unknown[]
 function copyObject(source: Plain, depth: number, freeze: boolean): Plain {
   const result: Plain = Object.getPrototypeOf(source) === null ? Object.create(null) : {};
   // Looking for symbols is the slowest part of a copy, and a sealed value has none.
-  if (freeze && Object.getOwnPropertySymbols(source).some(isEnumerable, source)) {
-    throw new Refusal("an object with a symbol key");
-  }
+  if (freeze && hasSymbolKey(source)) throw new Refusal("an object with a symbol key");
   let key = "";
   try {
     for (key in source) if (isOwn.call(source, key)) put(result, key, copy(source[key], depth, freeze));

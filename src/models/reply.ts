@@ -1,7 +1,7 @@
 import { fromBase64 } from "../journal/base64.ts";
 import type { AssistantMessage, FilePart, HostedCall, Source, ToolCall } from "../journal/message.ts";
 import { pushed } from "../journal/pushed.ts";
-import { markShared } from "../journal/shared.ts";
+import { freezeShared } from "../journal/shared.ts";
 import type { CallUsage } from "../journal/usage.ts";
 import { seal, sealJson } from "../journal/values.ts";
 import type { Endpoint } from "./endpoint.ts";
@@ -40,7 +40,7 @@ export function replyOf(
   if (!plain) addExtras(message, content, endpoint);
   // All its parts are new and sealed, so the journal need not copy it.
   Object.freeze(usage);
-  Object.freeze(markShared(message));
+  freezeShared(message);
   // Anthropic pauses a long run of hosted tools, and what it has written by then is no finished answer.
   const reason = finishReason?.raw === "pause_turn" ? "length" : finishReason?.unified;
   const finish = reason === "length" ? reason : reason === "content-filter" ? "refused" : calls ? "tool-calls" : "stop";

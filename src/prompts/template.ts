@@ -35,10 +35,10 @@ const fold = (name: string): string => name.replace(/[_-]/g, "").toLowerCase();
 
 /** The one of `names` that is `name`, or differs from it only as `first_name`, `firstName` and `FirstName` do. */
 export function spelling(name: string, names: readonly string[]): string | undefined {
-  return names.includes(name) ? name : names.find((each) => fold(each) === fold(name));
+  return new Spellings(names).find(name);
 }
 
-/** Answers as `spelling` does, for many names in turn, without going through the list for each. */
+/** Names by their spellings, for looking up many in turn. */
 export class Spellings {
   private readonly exact = new Set<string>();
   private readonly folded = new Map<string, string>();
